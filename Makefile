@@ -1,0 +1,36 @@
+# Every target sets up what it needs in .venv first.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet
+
+.PHONY: demo test lint validate validate-quick bench
+
+demo: .venv/user
+	$(BIN)/motefield run harbour
+
+test: .venv/dev
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/mypy --config-file .ci/mypy-micropython.ini
+
+validate: .venv/dev
+	$(BIN)/pytest -q -n auto -m validate
+
+validate-quick: .venv/dev
+	$(BIN)/pytest -q -n auto -m 'validate and not long'
+
+.venv/user: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	touch $@
+
+# LoRaRF is a test client whose dependencies install only on a Raspberry Pi.
+.venv/dev: .venv/user
+	$(PIP) --editable '.[dev]'
+	$(PIP) --no-deps LoRaRF==1.4.0
+	$(PIP) --upgrade --target .venv/typings micropython-esp32-stubs==1.29.0.post1
+	touch $@
