@@ -1,0 +1,1 @@
+"""Sensor drivers. `base` is their one interface; a mote holds only the modules that its node needs."""

@@ -1,0 +1,96 @@
+"""The MS5837-30BA pressure sensor: temperature, depth and pressure.
+
+The 02BA looks the same on the bus and needs other arithmetic. Nothing in the chip tells them apart
+reliably, so this driver never guesses: it is for the 30BA.
+"""
+
+from .base import Sensor, open_i2c
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from machine import SoftI2C
+
+    from .base import Sleep
+
+_ADDRESS = 0x76
+_CONVERT_PRESSURE = b"\x46"  # both with 2048-fold oversampling
+_CONVERT_TEMPERATURE = b"\x56"
+_CONVERSION_US = 5120
+
+
+class Ms5837(Sensor):
+    quantities = ("temperature_c", "depth_m", "pressure_mbar")
+
+    def __init__(
+        self, i2c: "SoftI2C", sleep_us: "Sleep", density_kg_m3: int = 1029, surface_pa: int = 101_325
+    ) -> None:
+        self._i2c = i2c
+        self._sleep_us = sleep_us
+        self._density_kg_m3 = density_kg_m3
+        self._surface_pa = surface_pa
+        self._prom: "list[int] | None" = None
+
+    def _measure(self) -> "tuple[int, ...]":
+        prom = self._prom or self._read_prom()
+        self._prom = None  # after a failure the sensor is reset and asked again: it may be another one
+        centi_c, deci_mbar = compensate(
+            prom, self._convert(_CONVERT_PRESSURE), self._convert(_CONVERT_TEMPERATURE)
+        )
+        self._prom = prom
+        depth_mm = (deci_mbar * 10 - self._surface_pa) * 100_000_000 // (self._density_kg_m3 * 980_665)
+        return centi_c * 10, depth_mm, deci_mbar * 100
+
+    def _ask(self, command: bytes, size: int) -> int:
+        self._i2c.writeto(_ADDRESS, command)
+        return int.from_bytes(self._i2c.readfrom(_ADDRESS, size), "big")
+
+    def _read_prom(self) -> "list[int]":
+        self._i2c.writeto(_ADDRESS, b"\x1e")
+        self._sleep_us(10_000)
+        prom = [self._ask(bytes([0xA0 + 2 * word]), 2) for word in range(7)]
+        if not prom[1] or _crc4(prom) != prom[0] >> 12:  # a bus stuck low reads zeros, whose CRC is right
+            raise OSError("the MS5837's calibration fails its CRC")
+        return prom
+
+    def _convert(self, command: bytes) -> int:
+        self._i2c.writeto(_ADDRESS, command)
+        self._sleep_us(_CONVERSION_US)
+        raw = self._ask(b"\x00", 3)
+        if raw in (0, 0xFFFFFF):
+            raise OSError("the MS5837 gave no conversion")
+        return raw
+
+
+def _crc4(prom: "list[int]") -> int:
+    rest = 0
+    for word in [prom[0] & 0x0FFF] + prom[1:] + [0]:
+        for byte in (word >> 8, word & 0xFF):
+            rest ^= byte
+            for _ in range(8):
+                rest = (rest << 1 ^ (0x3000 if rest & 0x8000 else 0)) & 0xFFFF
+    return rest >> 12
+
+
+def compensate(prom: "list[int]", d1: int, d2: int) -> "tuple[int, int]":
+    """Hundredths of a degree and tenths of a millibar, to second order. The names are the datasheet's."""
+    dt = d2 - (prom[5] << 8)
+    temp = 2000 + (dt * prom[6] >> 23)
+    off = (prom[2] << 16) + (prom[4] * dt >> 7)
+    sens = (prom[1] << 15) + (prom[3] * dt >> 8)
+    square = (temp - 2000) ** 2
+    if temp < 2000:
+        cold = (temp + 1500) ** 2 if temp < -1500 else 0
+        temp -= 3 * dt * dt >> 33
+        off -= (3 * square >> 1) + 7 * cold
+        sens -= (5 * square >> 3) + 4 * cold
+    else:
+        temp -= 2 * dt * dt >> 37
+        off -= square >> 4
+    return temp, ((d1 * sens >> 21) - off) >> 13
+
+
+def create(board: "dict[str, Any]", settings: "dict[str, Any]", sleep_us: "Sleep") -> Sensor:
+    """`settings` may hold density_kg_m3 (997 for fresh water) and surface_pa."""
+    return Ms5837(open_i2c(board), sleep_us, **settings)

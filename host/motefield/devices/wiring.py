@@ -1,0 +1,89 @@
+"""Joins the chip models into a board: what the microcontroller's pins and buses lead to."""
+
+import errno
+from collections.abc import Callable, Iterable, Mapping
+
+from ..boards import Board, PinId
+from .chip import Chip, I2cChip, SpiChip, Surroundings, UartChip
+from .ms5837 import Ms5837
+from .nm3 import Nm3
+from .sht4x import Sht4x
+
+_SENSORS: dict[str, type[I2cChip]] = {"ms5837": Ms5837, "sht4x": Sht4x}
+_LINKS: dict[str, Callable[[Surroundings, Board, int], Chip]] = {
+    "nm3": lambda world, board, serial: Nm3(world),
+}
+_REFERENCE_V = 3.3
+
+
+class Hardware:
+    """Everything on a board but its microcontroller.
+
+    `sensors` names the sensors' drivers; those that are not on I2C are passed over. `serial` tells this
+    board's chips from other boards'. `voltages` gives the volts on analogue pins.
+    """
+
+    def __init__(
+        self,
+        board: Board,
+        world: Surroundings,
+        sensors: Iterable[str] = tuple(_SENSORS),
+        serial: int = 0,
+        voltages: Mapping[PinId, Callable[[], float]] | None = None,
+    ) -> None:
+        self.board = board
+        self.link = _LINKS[board.link.driver](world, board, serial)
+        self.sensors = {name: _SENSORS[name](world) for name in sensors if name in _SENSORS}
+        self.voltages = dict(voltages or {})
+        self.battery_v = board.battery.nominal_v
+        self._roles = {pin: role for role, pin in board.link.pins.items()}
+        self._levels: dict[PinId, int | None] = {}
+
+    @property
+    def uart(self) -> UartChip:
+        """Set its `host_baud` when the UART opens; then `write`, `read` and `len(output)`."""
+        if not isinstance(self.link, UartChip):
+            raise OSError(errno.ENODEV, f"nothing on {self.board.name} is wired to a UART")
+        return self.link
+
+    def spi(self, sent: bytes) -> bytes:
+        """One whole transaction. The drivers make one bus call for each, so chip select can be ignored."""
+        return self.link.transfer(sent) if isinstance(self.link, SpiChip) else bytes(len(sent))
+
+    def i2c(self, address: int) -> I2cChip:
+        """The sensor to `write` to or `read` from."""
+        for sensor in self.sensors.values():
+            if sensor.address == address:
+                return sensor
+        raise OSError(errno.ENODEV, f"nothing is at I2C address {address:#x}")
+
+    def pin_write(self, pin: PinId, level: int | None) -> None:
+        self._levels[pin] = level
+        if pin in self._roles:
+            self.link.pin_write(self._roles[pin], level)
+
+    def pin_read(self, pin: PinId) -> int:
+        level = self._levels.get(pin)
+        if level is None and pin in self._roles:
+            return self.link.pin_read(self._roles[pin])
+        return level or 0
+
+    def adc_read(self, pin: PinId) -> int:
+        """What `ADC.read_u16` gives."""
+        battery = self.board.battery
+        if pin in self.voltages:
+            volts = self.voltages[pin]()
+        elif pin == battery.pin and not (
+            battery.enable and self._levels.get(battery.enable.pin) != battery.enable.level
+        ):
+            volts = self.battery_v / battery.divider
+        else:
+            volts = 0
+        return min(max(round(volts / _REFERENCE_V * 65535), 0), 65535)
+
+    def power(self, on: bool) -> None:
+        """Cut or restore the whole board's supply."""
+        self._levels.clear()
+        self.link.power(on)
+        if isinstance(self.link, UartChip):
+            self.link.output.clear()
