@@ -1,0 +1,54 @@
+"""The `motefield` command. Each subcommand is the function `command` of the module named after it."""
+
+import importlib
+import sys
+
+import typer
+
+from ..errors import InputError, RunError
+
+COMMANDS = {
+    "run": "Emulate a field and write its readings and report.",
+    "why": "Tell what became of a reading, hop by hop.",
+    "sweep": "Run a grid of settings over many seeds, and compare them.",
+    "reproduce": "Measure a paper's claims.",
+    "locate": "Find positions from your own RSSI readings.",
+    "train": "Learn a medium-access policy.",
+    "new": "Start a project from a scenario.",
+    "check": "Try a project on real MicroPython, within its boards' memory.",
+    "virtual": "Start blank virtual boards behind serial ports.",
+    "doctor": "Find attached boards and explain what is wrong with them.",
+    "flash": "Install a project on boards.",
+    "status": "Ask a running board how it is.",
+    "record": "Capture a running board's inputs.",
+    "replay": "Run a recording again on this computer.",
+    "gateway": "Store what a sink receives, and publish it.",
+    "download": "Merge a retrieved mote's log into a database.",
+    "set": "Change a running field's settings over the air.",
+    "export": "Write a database's readings as CSV or JSON Lines.",
+}
+
+
+def build(chosen: str | None) -> typer.Typer:
+    """The application. Only the chosen command is imported; the others are there to be listed."""
+    app = typer.Typer(
+        help="Write a sensor network once: emulate it, bench it, flash it.",
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"max_content_width": 100, "help_option_names": ["-h", "--help"]},
+    )
+    for name, summary in COMMANDS.items():
+        command = importlib.import_module(f".{name}", __name__).command if name == chosen else lambda: None
+        app.command(name, short_help=summary)(command)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        build(arguments[0] if arguments else None)(arguments, prog_name="motefield")
+    except (InputError, RunError, OSError) as error:
+        print(f"motefield: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

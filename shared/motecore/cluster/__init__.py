@@ -1,0 +1,1 @@
+"""Aggregation: what becomes of readings between a sensor and routing."""

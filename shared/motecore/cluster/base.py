@@ -1,0 +1,31 @@
+"""The aggregation slot, and its do-nothing version: one packet for each reading."""
+
+from ..frame.packet import READING, stamped
+from ..frame.reading import put_values
+from ..layer import Layer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..frame.packet import Packet
+    from ..frame.reading import Values
+    from ..layer import Settings
+    from ..node import Node
+
+
+class Aggregation(Layer):
+    def __init__(self, node: "Node", settings: "Settings") -> None:
+        super().__init__(node, settings)
+        self.layout: int = node.config.get("layout", 0)
+        self._pad_to: int = node.config.get("payload_bytes", 0) - 2  # a payload is the age and the message
+
+    def add(self, now: int, stamp_us: int, values: "Values") -> None:
+        """Take one of this node's readings."""
+        self.node.submit(now, self.packet_for(stamp_us, values))
+
+    def packet_for(self, stamp_us: int, values: "Values") -> "Packet":
+        message = stamped(READING, self.node.boot_number, stamp_us)
+        message.append(self.layout)
+        put_values(message, values)
+        if len(message) < self._pad_to:
+            message.extend(bytes(self._pad_to - len(message)))
+        return self.node.originate(stamp_us, message)

@@ -1,0 +1,52 @@
+"""What every layer has in common."""
+
+from .port import NEVER
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    from .frame.packet import Packet
+    from .node import Node
+    from .port import Port
+
+    Settings = dict[str, Any]
+
+
+class Layer:
+    """Fills one slot of a node. Claim frame kinds and timers in `__init__`; act from `start` on."""
+
+    def __init__(self, node: "Node", settings: "Settings") -> None:
+        self.node = node
+
+    def start(self, now: int) -> None:
+        """Every layer exists, and those below this one have started."""
+
+    def held(self) -> "Iterable[Packet]":
+        """The packets that would be lost if the power went now. Asking changes nothing."""
+        return ()
+
+    def change(self, now: int, name: str, sensor: int, value: int) -> None:
+        """A setting was changed over the air. `sensor` indexes `Node.sensors` for per-quantity ones."""
+
+    def state(self) -> "Settings":
+        """A few JSON-able figures for reports and `status`, such as `next_hop`. Asking changes nothing."""
+        return {}
+
+
+class Timer:
+    """One alarm, from `Node.timer`. `due` is NEVER while it is not running."""
+
+    def __init__(self, port: "Port", alarm: int) -> None:
+        self._port = port
+        self._alarm = alarm
+        self.due = NEVER
+
+    def start(self, at_us: int) -> None:
+        self.due = at_us
+        self._port.set_alarm(self._alarm, at_us)
+
+    def stop(self) -> None:
+        if self.due != NEVER:
+            self.start(NEVER)

@@ -1,0 +1,26 @@
+"""What a modem or radio can do, as the layers need to know it."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .layer import Settings
+
+
+class Link:
+    def __init__(self, settings: "Settings") -> None:
+        self.mtu: int = settings["mtu"]  # the longest frame, in bytes
+        self.range_m: int = settings["range_m"]  # where delivery falls off
+        self.reach_us: int = settings["reach_us"]  # propagation over that range
+        self.turnaround_us: int = settings["turnaround_us"]  # the least from hearing a frame to sending one
+        self.sensitivity: int = settings.get("sensitivity", 0)  # the weakest useful level, tenths of a dBm
+        self.channels: int = settings.get("channels", 1)
+        self.has_level: bool = settings.get("has_level", False)  # frames come with an RSSI
+        self.senses: bool = settings.get("senses", False)  # `Port.sense` can tell a busy channel
+        self.own_csma: bool = settings.get("own_csma", False)  # the module backs off by itself
+        self.pings: bool = settings.get("pings", False)
+        self.underwater: bool = settings.get("underwater", False)  # depth says something about routes
+        self._airtime: tuple[int, int, int, int] = tuple(settings["airtime"])
+
+    def airtime_us(self, size: int) -> int:
+        """A fixed start, then whole blocks of bits. This one shape fits every supported link."""
+        start_us, block_us, block_bits, extra_bits = self._airtime
+        return start_us + block_us * max(0, (8 * size + extra_bits + block_bits - 1) // block_bits)

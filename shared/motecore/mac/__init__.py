@@ -1,0 +1,1 @@
+"""Medium access: when a frame goes on the air."""

@@ -1,0 +1,85 @@
+"""The medium-access slot, and its do-nothing version: send each frame as soon as the link is free."""
+
+from ..compat import const
+from ..layer import Layer
+from ..port import QUEUE_FULL, TOO_LONG
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ..frame.packet import Packet
+    from ..layer import Settings
+    from ..node import Node
+
+    Done = Callable[[int, str, Packet | None], None]
+
+_QUEUE = const(8)
+
+
+class Mac(Layer):
+    """A subclass overrides `access`, and ends each access with `transmit` or `finish`."""
+
+    def __init__(self, node: "Node", settings: "Settings") -> None:
+        super().__init__(node, settings)
+        self.queue: list[tuple[bytes, Packet | None, Done | None]] = []  # the first is being sent
+        self._lawful = node.timer(self._begin)
+
+    def send(
+        self,
+        now: int,
+        head: bytes,
+        packet: "Packet | None" = None,
+        done: "Done | None" = None,
+        urgent: bool = False,
+    ) -> None:
+        """Broadcast `head` followed by `packet`, then call `done(now, outcome, packet)`.
+
+        The packet is packed at the last moment, so its age includes the wait here. An urgent frame
+        goes ahead of those waiting. If the frame is refused, `done` is called before this returns.
+        """
+        queue = self.queue
+        too_long = len(head) + (packet.size() if packet else 0) > self.node.mtu()
+        if too_long or len(queue) >= _QUEUE:
+            outcome = TOO_LONG if too_long else QUEUE_FULL
+            self.node.count(outcome)
+            if done:
+                done(now, outcome, packet)
+            return
+        queue.insert(1 if urgent else _QUEUE, (head, packet, done))
+        if len(queue) == 1:
+            self._begin(now)
+
+    def access(self, now: int) -> None:
+        """The first frame of the queue may go, as far as the law is concerned."""
+        self.transmit(now)
+
+    def transmit(self, at_us: int) -> None:
+        head, packet, _ = self.queue[0]
+        self.node.transmit(head + packet.pack(at_us) if packet else head, at_us)
+
+    def finish(self, now: int, outcome: str) -> None:
+        _, packet, done = self.queue.pop(0)
+        if self.queue:
+            self._begin(now)
+        if done:
+            done(now, outcome, packet)
+
+    def on_sent(self, now: int, outcome: str) -> None:
+        self.finish(now, outcome)
+
+    def on_sensed(self, now: int, busy: bool, level: "int | None") -> None:
+        """The answer to `Port.sense`."""
+
+    def held(self) -> "list[Packet]":
+        return [packet for _, packet, _ in self.queue if packet]
+
+    def _begin(self, now: int) -> None:
+        clear_at = self.node.clear_at
+        if clear_at:
+            head, packet, _ = self.queue[0]
+            at_us = clear_at(now, len(head) + (packet.size() if packet else 0))
+            if at_us > now:
+                self._lawful.start(at_us)
+                return
+        self.access(now)

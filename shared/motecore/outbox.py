@@ -1,0 +1,69 @@
+"""A node's own packets wait in flash until another node has them, so that a reboot loses none.
+
+Routing gets one at a time, oldest first. That also paces a source to what the network carries.
+"""
+
+from .compat import const
+from .frame.packet import KEY_BYTES, Packet
+from .layer import Layer
+from .port import QUEUE_FULL, TOO_LONG, UNHEARD
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .layer import Settings
+    from .node import Node
+
+_MOST_DOUBLINGS = const(6)
+
+
+class Outbox(Layer):
+    def __init__(self, node: "Node", settings: "Settings") -> None:
+        super().__init__(node, settings)
+        self.queued = 0
+        self._capacity: int = settings["capacity"]
+        self._offered: bytes | None = None  # the key of the packet that routing has
+        self._failures = 0
+        self._timer = node.timer(lambda now: node.port.fetch())
+
+    def start(self, now: int) -> None:
+        if self.queued:
+            self.node.port.fetch()
+
+    def submit(self, now: int, packet: Packet) -> None:
+        if self.queued >= self._capacity:
+            self.node.port.drop(packet, QUEUE_FULL)
+            return
+        self.node.port.enqueue(packet.key + packet.message)
+        self.queued += 1
+        if self.queued == 1:
+            self._offer(now, packet)
+
+    def on_fetched(self, now: int, record: bytes) -> None:
+        packet = Packet(record[:KEY_BYTES], None, record[KEY_BYTES:])
+        boot, uptime_ms, _ = packet.stamp()
+        if boot == self.node.boot_number and packet.origin() == self.node.id:
+            packet.born_us = uptime_ms * 1000
+        self._offer(now, packet)
+
+    def finished(self, now: int, packet: Packet, cause: "str | None") -> None:
+        if packet.key != self._offered:
+            return
+        self._offered = None
+        node = self.node
+        if cause in (None, UNHEARD, TOO_LONG):  # another try would tell or change nothing
+            node.port.dequeue()
+            self.queued -= 1
+            self._failures = 0
+            if self.queued:
+                node.port.fetch()
+        else:
+            wait_us = 8 * (node.link.airtime_us(node.link.mtu) + node.link.reach_us) << self._failures
+            self._failures = min(self._failures + 1, _MOST_DOUBLINGS)
+            self._timer.start(now + node.rng.between(wait_us, 2 * wait_us))
+
+    def state(self) -> "Settings":
+        return {"backlog": self.queued}
+
+    def _offer(self, now: int, packet: Packet) -> None:
+        self._offered = packet.key
+        self.node.routing.submit(now, packet)

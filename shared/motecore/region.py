@@ -1,0 +1,55 @@
+"""Regional rules for the air, applied to every frame whichever layer sends it.
+
+The duty cycle is a bucket of airtime. It holds `burst`, refills at a steady rate and starts empty
+at each boot, so no hour can hold more than the burst, an hour's refill and one frame that straddles
+its start, reboots or not, with nothing to store. A dwell limit needs no code: it lowers the MTU.
+"""
+
+from .compat import const
+from .layer import Layer
+from .port import DUTY_CYCLE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .layer import Settings
+    from .node import Node
+
+_HOUR_S = const(3604)  # an hour by a clock that runs 1,000 ppm fast
+
+
+def allowance(duty_ppm: int, longest_us: int) -> "tuple[int, int]":
+    """The burst in microseconds, and the refill in microseconds a second, that keep within a duty cycle."""
+    budget_us = 3600 * duty_ppm
+    burst_us = max(budget_us // 20, longest_us)
+    return burst_us, (budget_us - burst_us - longest_us) // _HOUR_S
+
+
+class DutyCycle(Layer):
+    def __init__(self, node: "Node", settings: "Settings") -> None:
+        super().__init__(node, settings)
+        burst_us, self._refill = allowance(settings["duty_ppm"], node.link.airtime_us(node.link.mtu))
+        self._fill_us = burst_us * 1_000_000 // self._refill  # how long an empty bucket takes to fill
+        self._empty_at = 0  # the bucket holds what has dripped in since then
+        self._refusal = node.timer(lambda now: node.on_sent(now, DUTY_CYCLE))
+        self._send = node.transmit
+        node.transmit = self._transmit
+        node.clear_at = self._clear_at
+
+    def start(self, now: int) -> None:
+        self._empty_at = now
+
+    def _paid_at(self, now: int, size: int) -> int:
+        cost_us = self.node.link.airtime_us(size) * 1_000_000 // self._refill
+        return max(self._empty_at, now - self._fill_us) + cost_us
+
+    def _clear_at(self, now: int, size: int) -> int:
+        return max(now, self._paid_at(now, size + self.node.overhead))
+
+    def _transmit(self, frame: bytes, at_us: int) -> None:
+        paid_at = self._paid_at(at_us, len(frame))
+        if paid_at > at_us:
+            self.node.count(DUTY_CYCLE)
+            self._refusal.start(at_us)
+        else:
+            self._empty_at = paid_at
+            self._send(frame, at_us)

@@ -1,0 +1,21 @@
+"""Each node's own generator: the same numbers on every interpreter. Not for keys."""
+
+from .compat import const
+
+# Multiply-with-carry in base 2**15. _A * 2**15 - 1 is a safe prime, so the period is about 2**29,
+# and the state stays below 2**30, where 32-bit MicroPython starts to allocate.
+_A = const(32730)
+
+
+class Rng:
+    def __init__(self, seed: int) -> None:
+        self._state = seed * 0x9E3779B97F4A7C15 % (_A * 32768 - 2) + 1
+
+    def below(self, limit: int) -> int:
+        """One of 32,768 evenly spread values from 0 up to, but not including, `limit`."""
+        state = self._state
+        self._state = state = _A * (state & 0x7FFF) + (state >> 15)
+        return (state & 0x7FFF) * limit >> 15
+
+    def between(self, low: int, high: int) -> int:
+        return low + self.below(high - low)

@@ -1,0 +1,1 @@
+"""Routing: how a packet gets from its origin to a sink."""

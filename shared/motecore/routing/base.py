@@ -1,0 +1,51 @@
+"""The routing slot, and its do-nothing version."""
+
+from ..frame import HEADER_BYTES, header
+from ..frame.packet import LEAST_BYTES
+from ..layer import Layer
+from ..port import SENT, UNHEARD
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..frame.packet import Packet
+    from ..layer import Settings
+    from ..node import Node
+
+DIRECT = 0x40
+
+
+class Routing(Layer):
+    """Carries packets to a sink, where it calls `Node.deliver`.
+
+    Each packet that it takes, from `submit` or from a frame, is listed by `held` (or waits in the
+    MAC) until it ends in `Node.handed_on` or `Node.drop`.
+    """
+
+    head_bytes = HEADER_BYTES  # the most that it puts before a packet
+
+    def submit(self, now: int, packet: "Packet") -> None:
+        raise NotImplementedError
+
+    def broadcast(self, now: int, head: bytes, packet: "Packet") -> None:
+        """Send a packet once and forget it."""
+        self.node.mac.send(now, head, packet, self._forget)
+
+    def _forget(self, now: int, outcome: str, packet: "Packet | None") -> None:
+        if packet:
+            self.node.drop(now, packet, UNHEARD if outcome == SENT else outcome)
+
+
+class Direct(Routing):
+    """No routing: a packet is broadcast once, and arrives if a sink hears it."""
+
+    def __init__(self, node: "Node", settings: "Settings") -> None:
+        super().__init__(node, settings)
+        self._head = header(DIRECT, node.id)
+        node.handle(DIRECT, HEADER_BYTES + LEAST_BYTES, self._heard)
+
+    def submit(self, now: int, packet: "Packet") -> None:
+        self.broadcast(now, self._head, packet)
+
+    def _heard(self, now: int, frame: bytes, level: "int | None") -> None:
+        if self.node.is_sink:
+            self.node.deliver(now, self.node.packet_in(now, frame, HEADER_BYTES))

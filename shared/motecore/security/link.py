@@ -1,0 +1,73 @@
+"""The security slot. docs/security.md says what it does and does not protect.
+
+    kind u8, sender u16, epoch u32, counter u24     in the clear; together they are the nonce
+    the rest of the frame, then a 4-byte tag        AES-CCM
+
+The platform stores a random epoch, with a counter of zero, as "nonce" before the first boot.
+"""
+
+from ..compat import const
+from ..frame import HEADER_BYTES
+from ..layer import Layer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..layer import Settings
+    from ..node import Node
+
+OVERHEAD = 11
+_NONCE_END = const(10)
+_BLOCK = const(1024)  # counters reserved by one write to flash
+_TRACKED = const(48)  # senders whose counters are remembered
+_SWEEP_US = 1_800_000_000  # a sender that is silent for two of these gives up its place in a full table
+
+
+class LinkSecurity(Layer):
+    def __init__(self, node: "Node", settings: "Settings") -> None:
+        super().__init__(node, settings)
+        self._ccm = node.port.cipher(bytes.fromhex(settings["key"]))
+        self._next = self._reserved = 0  # epoch and counter as one number
+        self._newest: dict[bytes, int] = {}  # sender and epoch -> twice its counter, plus 1 if lately heard
+        self._sweep_at = 0
+        self._send = node.transmit
+        node.transmit = self._transmit
+        node.on_frame = self._on_frame  # type: ignore[method-assign]
+        node.overhead = OVERHEAD
+
+    def start(self, now: int) -> None:
+        self._next = self._reserved = int.from_bytes(self.node.stored["nonce"], "big")
+
+    def _transmit(self, frame: bytes, at_us: int) -> None:
+        if self._next == self._reserved:
+            self._reserved += _BLOCK
+            self.node.port.store("nonce", _field(self._reserved))
+        nonce = frame[:HEADER_BYTES] + _field(self._next)
+        self._next += 1
+        self._send(nonce + self._ccm.seal(nonce, frame[HEADER_BYTES:]), at_us)
+
+    def _on_frame(self, now: int, frame: bytes, level: "int | None") -> None:
+        node = self.node
+        plain = self._ccm.open(frame[:_NONCE_END], frame[_NONCE_END:])
+        if plain is None:
+            node.count("forged_frames")
+            return
+        source = frame[1:7]
+        mark = frame[7] << 17 | frame[8] << 9 | frame[9] << 1
+        newest = self._newest.get(source, -1)
+        if mark <= newest or frame[1] << 8 | frame[2] == node.id:
+            node.count("replayed_frames")
+            return
+        if newest >= 0 or len(self._newest) < _TRACKED or self._make_room(now):
+            self._newest[source] = mark | 1
+        node.dispatch(now, frame[:HEADER_BYTES] + plain, level)
+
+    def _make_room(self, now: int) -> bool:
+        """Only silence frees a place, so a burst of replays cannot push a live neighbour out."""
+        if now >= self._sweep_at:
+            self._sweep_at = now + _SWEEP_US
+            self._newest = {source: mark - 1 for source, mark in self._newest.items() if mark & 1}
+        return len(self._newest) < _TRACKED
+
+
+def _field(number: int) -> bytes:
+    return (number & 0xFFFFFFFFFFFFFF).to_bytes(7, "big")

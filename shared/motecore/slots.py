@@ -1,0 +1,58 @@
+"""Which class fills each slot of a node. `flash` reads this table too, to send only what is used."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .layer import Settings
+
+# Slots from the link upwards. Each maps a name to `module:Class` inside this package.
+# A slot with a "none" is always filled; any other costs nothing when left out.
+SLOTS = (
+    ("region", {"duty": "region:DutyCycle"}),
+    ("security", {"ccm": "security.link:LinkSecurity"}),
+    (
+        "mac",
+        {
+            "none": "mac.base:Mac",
+            "aloha": "mac.aloha:Aloha",
+            "csma": "mac.csma:Csma",
+        },
+    ),
+    (
+        "routing",
+        {
+            "none": "routing.base:Direct",
+            "dbr": "routing.dbr:Dbr",
+            "eedbr": "routing.eedbr:Eedbr",
+            "qelar": "routing.qelar:Qelar",
+            "eerfq": "routing.eerfq:Eerfq",
+            "eerfq-plus": "routing.plus:EerfqPlus",
+        },
+    ),
+    ("outbox", {"flash": "outbox:Outbox"}),
+    (
+        "aggregation",
+        {
+            "none": "cluster.base:Aggregation",
+        },
+    ),
+    ("locate", {}),
+    ("downlink", {}),
+    ("app", {"none": "app:App"}),
+)
+
+
+def chosen(config: "Settings") -> "list[tuple[str, str, str]]":
+    """The slot, module and class of each layer in a node's config.
+
+    A slot's `use` is a name from the table, or any `module:Class`.
+    """
+    layers = []
+    for slot, names in SLOTS:
+        use = config.get(slot, {}).get("use", "none")
+        if ":" not in use:
+            if use == "none" and use not in names:
+                continue
+            use = "motecore." + names[use]
+        module, name = use.split(":")
+        layers.append((slot, module, name))
+    return layers
