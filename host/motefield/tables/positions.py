@@ -1,0 +1,106 @@
+"""Positions in a table: metres, or latitude and longitude projected to metres."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from .table import Table
+
+Floats = NDArray[np.float64]
+
+POSITION_COLUMNS = {
+    "x": ["x_m", "east_m", "easting", "easting_m"],
+    "y": ["y_m", "north_m", "northing", "northing_m"],
+    "z": ["z_m", "height", "height_m", "altitude", "altitude_m", "elevation", "elevation_m"],
+    "depth_m": ["depth"],
+    "lat": ["latitude", "lat_deg", "latitude_deg"],
+    "lon": ["longitude", "long", "lng", "lon_deg", "longitude_deg"],
+}
+MOST_SPAN_DEG = 2.0  # the projection is local
+
+_EQUATOR_RADIUS_M = 6_378_137.0  # WGS 84
+_ECCENTRICITY_SQUARED = 6.69437999014e-3
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The place at x = y = 0. From it x runs east and y north."""
+
+    lat: float
+    lon: float
+
+    def to_metres(self, lat: Floats, lon: Floats) -> tuple[Floats, Floats]:
+        east, north = self._metres_per_degree((lat + self.lat) / 2)
+        return _wrap(lon - self.lon) * east, (lat - self.lat) * north
+
+    def to_degrees(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Latitude and longitude."""
+        lat = np.full_like(y, self.lat)
+        for _ in range(3):
+            east, north = self._metres_per_degree((lat + self.lat) / 2)
+            lat = self.lat + y / north
+        return lat, _wrap(self.lon + x / east)
+
+    @staticmethod
+    def _metres_per_degree(lat: Floats) -> tuple[Floats, Floats]:
+        squashing = 1 - _ECCENTRICITY_SQUARED * np.sin(np.radians(lat)) ** 2
+        across = math.radians(_EQUATOR_RADIUS_M) / np.sqrt(squashing)
+        return across * np.cos(np.radians(lat)), across * (1 - _ECCENTRICITY_SQUARED) / squashing
+
+
+@dataclass(frozen=True)
+class Positions:
+    x: Floats
+    y: Floats
+    z: Floats | None
+    """Height, which is the negative of depth, if the table gives either."""
+    origin: Origin | None
+    """Set if the table was in degrees."""
+
+
+def read_positions(table: Table, origin: Origin | None = None) -> Positions:
+    """The positions in a table read with POSITION_COLUMNS.
+
+    Degrees are measured from `origin`, or else from the south-west corner of the rows.
+    """
+    z = -table.numbers("depth_m") if "depth_m" in table else table.numbers("z") if "z" in table else None
+    if "x" in table and "y" in table:
+        x, y = table.numbers("x"), table.numbers("y")
+        if _look_like_degrees(x, y):
+            raise table.error(
+                0,
+                "x",
+                "looks like degrees: all rows lie within a metre of each other. "
+                "Name the columns lat and lon, or give x and y in metres.",
+            )
+        return Positions(x, y, z, None)
+    if "lat" not in table or "lon" not in table:
+        raise InputError(f"{table.path}: no positions. Add the columns x and y (in metres), or lat and lon.")
+    lat, lon = _degrees(table, "lat", 90), _degrees(table, "lon", 360)
+    origin = origin or Origin(float(lat.min()), float(lon[_wrap(lon - lon[0]).argmin()]))
+    return Positions(*origin.to_metres(lat, lon), z, origin)
+
+
+def _wrap(degrees: Floats) -> Floats:
+    return (degrees + 180) % 360 - 180
+
+
+def _degrees(table: Table, column: str, most: int) -> Floats:
+    values = table.numbers(column)
+    if abs(values).max() > most:
+        problem = "is not in degrees. Write decimal degrees, or name the columns x and y for metres."
+        raise table.error(int(abs(values).argmax()), column, problem)
+    away = abs(_wrap(values - np.sort(values)[len(values) // 2]))
+    if away.max() > MOST_SPAN_DEG:
+        problem = f"is more than {MOST_SPAN_DEG:g} degrees from the other rows. Check its sign and column."
+        raise table.error(int(away.argmax()), column, problem)
+    return values
+
+
+def _look_like_degrees(x: Floats, y: Floats) -> bool:
+    """Within the range of degrees, far from the origin, and less than one unit across."""
+    nearer, farther = sorted([abs(x).max(), abs(y).max()])
+    return bool(nearer <= 90 and 2 < farther <= 180 and 0 < max(np.ptp(x), np.ptp(y)) < 1)

@@ -1,0 +1,146 @@
+"""From a file to a Table: finds the header, the separator and the wanted columns."""
+
+import csv
+import io
+import itertools
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ..errors import InputError
+from .table import Table
+
+MOST_BYTES = 50_000_000
+MOST_ROWS = 1_000_000
+MOST_COLUMNS = 200
+MOST_TITLE_LINES = 50
+
+_SEPARATORS = ",;\t|"
+
+
+def read_table(
+    path: str | Path,
+    columns: Mapping[str, Sequence[str]],
+    required: Sequence[str] = (),
+    *,
+    keep_others: bool = False,
+    most_rows: int = MOST_ROWS,
+) -> Table:
+    """Read the columns named by the keys of `columns`, whose values are aliases, best first.
+
+    With `keep_others` the remaining columns are kept too, under their headers in snake case.
+    """
+    path = Path(path)
+    text = _read_text(path)
+    skipped, separator, header = _find_header(path, text, columns, required)
+    places = _match(header, columns)
+    others = [place for place, title in enumerate(header) if _key(title) and place not in places.values()]
+    if keep_others:
+        places |= {_snake_case(header[place]): place for place in others}
+    keys = [_key(title) for title in header]
+    for place in places.values():
+        if keys.count(keys[place]) > 1:
+            raise InputError(
+                f"{path}, line {skipped + 1}: two columns are called {header[place].strip()!r}. "
+                "Rename or remove one."
+            )
+    lines, cells = _read_rows(path, text, skipped, separator, header, list(places.values()), most_rows)
+    titles = {name: header[place].strip() for name, place in places.items()}
+    return Table(path, separator, lines, dict(zip(places, cells, strict=True)), titles)
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MOST_BYTES + 1)
+        if len(data) > MOST_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MOST_BYTES:,} bytes. Use a part of it.")
+        return unicodedata.normalize("NFC", io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f'{path}: not UTF-8 text. Save it as "CSV UTF-8".') from None
+
+
+def _snake_case(title: str) -> str:
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", title).replace("%", " pct")
+    return "_".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def _key(title: str) -> str:
+    """What is left of a header without its case, spacing and punctuation."""
+    return _snake_case(title).replace("_", "")
+
+
+def _match(header: Sequence[str], columns: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    """Where each wanted column is. A column's own name beats every alias."""
+    free = {_key(title): place for place, title in enumerate(header)}
+    places = {name: free.pop(_key(name)) for name in columns if _key(name) in free}
+    for name, aliases in columns.items():
+        for key in map(_key, aliases):
+            if name not in places and key in free:
+                places[name] = free.pop(key)
+    return places
+
+
+def _find_header(
+    path: Path, text: str, columns: Mapping[str, Sequence[str]], required: Sequence[str]
+) -> tuple[int, str, list[str]]:
+    """The number of lines above the header, the separator, and the header's cells."""
+    top = itertools.islice(io.StringIO(text), MOST_TITLE_LINES + 1)
+    candidates = [
+        (number, separator, next(csv.reader([line[:20_000]], delimiter=separator, skipinitialspace=True)))
+        for number, line in enumerate(top)
+        if line.strip()
+        for separator in _SEPARATORS
+    ]
+    if not candidates:
+        raise InputError(f"{path}: no header found. Begin the file with the line {','.join(required)}")
+    skipped, separator, header = max(candidates, key=lambda found: len(_match(found[2], columns)))
+    where = f"{path}, line {skipped + 1}"
+    if len(header) > MOST_COLUMNS:
+        raise InputError(f"{where}: more than the limit of {MOST_COLUMNS} columns. Remove those not needed.")
+    for name in required:
+        if name not in _match(header, columns):
+            raise InputError(
+                f"{where}: no column {name} in the header {separator.join(header)[:100]!r}. "
+                f"Name the columns, among them {', '.join(required)}, and put commas, semicolons or tabs "
+                "between them."
+            )
+    return skipped, separator, header
+
+
+def _read_rows(
+    path: Path, text: str, skipped: int, separator: str, header: list[str], places: list[int], most_rows: int
+) -> tuple[list[int], list[list[str]]]:
+    """Each row's line number, and the cells of each column in `places`."""
+    body = itertools.islice(io.StringIO(text), skipped + 1, None)
+    reader = csv.reader(body, delimiter=separator, skipinitialspace=True)
+    lines: list[int] = []
+    cells: list[list[str]] = [[] for _ in places]
+    line, last_line = skipped + 2, text.rstrip().count("\n") + 1
+    try:
+        for row in reader:
+            start, line = line, skipped + 2 + reader.line_num
+            comment = len(row) < len(header) and row and row[0].startswith("#")
+            if comment or row == header or not "".join(row).strip():
+                continue
+            if len(row) > len(header) and "".join(row[len(header) :]).strip():
+                raise InputError(
+                    f"{path}, line {start}: {len(row)} cells under a header of {len(header)}. "
+                    f'Put "quotes" around a cell that holds {separator!r}, and write decimals with a point.'
+                )
+            if line - start > 1 and line > last_line and text.count('"') % 2:
+                raise InputError(f'{path}, line {start}: a " is never closed. Close or remove it.')
+            if len(lines) == most_rows:
+                raise InputError(f"{path}: more than the limit of {most_rows:,} rows. Use a part of it.")
+            row += [""] * (len(header) - len(row))
+            lines.append(start)
+            for column, place in zip(cells, places, strict=True):
+                column.append(row[place].strip())
+    except csv.Error as error:
+        raise InputError(f'{path}, line {line}: {error}. Close or remove the " on that line.') from None
+    if not lines:
+        raise InputError(f"{path}: no rows under the header on line {skipped + 1}. Add some.")
+    return lines, cells
