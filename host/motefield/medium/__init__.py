@@ -1,0 +1,41 @@
+"""The medium that emulated motes and virtual boards share: water or air, with motion and energy.
+
+numba is imported when the first `Medium` is made, not before.
+"""
+
+from motefield.medium.medium import Medium, Transmission
+from motefield.medium.model import (
+    BATTERY,
+    EMPTY,
+    ENERGY_STATES,
+    IDLE,
+    MISSED,
+    RECEIVED,
+    SENSED,
+    SENT,
+    Channel,
+    FirstOrderRadio,
+    Miss,
+    Mode,
+    Motion,
+    Power,
+)
+
+__all__ = [
+    "BATTERY",
+    "EMPTY",
+    "ENERGY_STATES",
+    "IDLE",
+    "MISSED",
+    "RECEIVED",
+    "SENSED",
+    "SENT",
+    "Channel",
+    "FirstOrderRadio",
+    "Medium",
+    "Miss",
+    "Mode",
+    "Motion",
+    "Power",
+    "Transmission",
+]

@@ -1,0 +1,1 @@
+"""The medium's inner loops, compiled by numba. `entries` is all that Python calls."""

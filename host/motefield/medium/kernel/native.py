@@ -1,0 +1,75 @@
+"""How the kernel is compiled, and how it reaches memory.
+
+The kernel passes no arrays. Its whole state hangs from one address, so a call from Python converts
+only numbers, and nothing inside counts references.
+"""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import intrinsic
+
+from motefield.medium import layout
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Record = TypeVar("Record")
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_HERE = Path(__file__).parent
+_SOURCES = [*sorted(_HERE.glob("*.py")), _HERE.parent / "layout.py", _HERE.parent / "model.py"]
+_DIGEST = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only the kernel calls."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def entry(function: Function) -> Function:
+    """Compile a function for Python to call, with the argument types that it annotates."""
+    # numba's cache notices edits to a function's own file only, so the name carries the rest.
+    function.__qualname__ += f"_{_DIGEST:08x}"
+    kinds = {int: numba.int64, float: numba.float64, bool: numba.boolean}
+    signature = tuple(kinds[kind] for name, kind in function.__annotations__.items() if name != "return")
+    # The compiled function itself: going through the dispatcher would double the cost of a call.
+    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function).compile(signature))
+
+
+def _rows(record: type[Record]) -> Callable[[int, int], Record]:
+    """A kernel function from a table's address and an index to that row. It checks no bounds."""
+    row_type = numba.from_dtype(layout.dtype(record))
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        table, index = arguments
+        first = builder.inttoptr(table, context.get_value_type(row_type))
+        return builder.gep(first, [index], inbounds=True)
+
+    def row(typing_context: Any, table: Any, index: Any) -> Any:
+        return row_type(numba.int64, numba.int64), generate
+
+    return cast(Callable[[int, int], Record], intrinsic(row))
+
+
+world_at = _rows(layout.World)
+node_at = _rows(layout.Node)
+signal_at = _rows(layout.Signal)
+event_at = _rows(layout.Event)
+rival_at = _rows(layout.Rival)
+place_at = _rows(layout.Place)
+integer_at = _rows(layout.Integer)
+real_at = _rows(layout.Real)
+
+_reallocate = numba.types.ExternalFunction("PyMem_RawRealloc", numba.intp(numba.intp, numba.intp))
+free = numba.types.ExternalFunction("PyMem_RawFree", numba.void(numba.intp))
+
+
+@inner
+def resize(table: int, size: int) -> int:
+    """The new address of a table in the kernel's own memory, once it holds `size` bytes."""
+    moved: int = _reallocate(table, size)
+    if moved == 0:
+        raise MemoryError
+    return moved

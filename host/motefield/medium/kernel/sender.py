@@ -1,0 +1,126 @@
+"""A node's transmitter, and the slots that hold its signals."""
+
+from motefield.medium.kernel.agenda import ASSESS, FINISH, LAUNCH, REFUSE, schedule
+from motefield.medium.kernel.chance import BACKOFF, uniform
+from motefield.medium.kernel.energy import settle, watch
+from motefield.medium.kernel.native import inner, integer_at, node_at, place_at, resize, signal_at
+from motefield.medium.kernel.receiver import assess, interrupt, offer, set_listening
+from motefield.medium.kernel.space import build_grid, column_of, locate, row_of, squared_m2
+from motefield.medium.layout import NONE, Rival, Signal, World, dtype
+from motefield.medium.model import Miss
+
+_SIGNAL_BYTES, _RIVAL_BYTES = dtype(Signal).itemsize, dtype(Rival).itemsize
+
+# Unslotted CSMA-CA of IEEE 802.15.4 at 2.4 GHz.
+_BACKOFF_NS, _CCA_NS, _TURNAROUND_NS = 320_000, 128_000, 192_000
+_LEAST_EXPONENT, _GREATEST_EXPONENT, _MOST_BACKOFFS = 3, 5, 4
+
+
+@inner
+def release(w: World, slot: int) -> None:
+    signal_at(w.signals, slot).following = w.free_slot
+    w.free_slot = slot
+
+
+@inner
+def claim(w: World) -> int:
+    """A free slot. The table of signals may move."""
+    while w.oldest_slot != NONE:
+        slot, oldest = w.oldest_slot, signal_at(w.signals, w.oldest_slot)
+        if oldest.start + oldest.airtime + w.longest_delay + w.longest_airtime >= w.now:
+            break
+        w.oldest_slot = oldest.following
+        release(w, slot)
+    if w.free_slot == NONE:
+        used = w.signal_room
+        w.signal_room = 2 * used + 16
+        w.signals = resize(w.signals, w.signal_room * _SIGNAL_BYTES)
+        w.rivals = resize(w.rivals, w.signal_room * _RIVAL_BYTES)
+        for slot in range(w.signal_room - 1, used - 1, -1):
+            release(w, slot)
+    slot = w.free_slot
+    w.free_slot = signal_at(w.signals, slot).following
+    return slot
+
+
+@inner
+def back_off(w: World, slot: int, at: int) -> None:
+    signal = signal_at(w.signals, slot)
+    exponent = min(_LEAST_EXPONENT + signal.backoffs, _GREATEST_EXPONENT)
+    periods = int(uniform(w, BACKOFF, signal.sender, at) * (1 << exponent))
+    schedule(w, at + periods * _BACKOFF_NS + _CCA_NS, ASSESS, 0, signal.sender, slot, 0.0)
+
+
+@inner
+def contend(w: World, index: int, slot: int) -> None:
+    """A backoff is over: send, back off again, or give up."""
+    signal = signal_at(w.signals, slot)
+    if not assess(w, index, node_at(w.nodes, index).channel)[0]:
+        schedule(w, w.now + _TURNAROUND_NS, LAUNCH, 0, index, slot, 0.0)
+    elif signal.backoffs == _MOST_BACKOFFS:
+        schedule(w, w.now, REFUSE, 0, index, slot, 0.0)
+    else:
+        signal.backoffs += 1
+        back_off(w, slot, w.now)
+
+
+@inner
+def _offer_around(w: World, slot: int) -> None:
+    if w.now >= w.grid_until:
+        build_grid(w)
+    signal, radius = signal_at(w.signals, slot), w.reach_m + w.slack_m
+    x, y, z = signal.x, signal.y, signal.z
+    left, right = column_of(w, x - radius), column_of(w, x + radius)
+    for row in range(row_of(w, y - radius), row_of(w, y + radius) + 1):
+        first = integer_at(w.cell_starts, row * w.columns + left).value
+        for position in range(first, integer_at(w.cell_starts, row * w.columns + right + 1).value):
+            place = place_at(w.places, position)
+            near = squared_m2(w, place.x - x, place.y - y, place.z - z) <= radius * radius
+            if near and (w.explain or node_at(w.nodes, place.node).listening):
+                offer(w, slot, place.node)
+
+
+@inner
+def launch(w: World, index: int, slot: int) -> None:
+    """Put a frame on the air, unless its sender is still sending another."""
+    node, signal = node_at(w.nodes, index), signal_at(w.signals, slot)
+    if node.sending_until > w.now:
+        schedule(w, w.now, REFUSE, 0, index, slot, 0.0)
+        return
+    if signal.airtime == 0:
+        signal.airtime = integer_at(w.airtimes, node.mode * w.size_count + signal.size).value
+    signal.start, signal.end = w.now, w.now + signal.airtime
+    signal.channel, signal.mode, signal.cut_db = node.channel, node.mode, node.cut_db
+    signal.x, signal.y, signal.z = locate(w, index)
+    signal.serial, signal.following = w.serial, NONE
+    w.serial += 1
+    w.longest_airtime = max(w.longest_airtime, signal.airtime)
+    if w.oldest_slot == NONE:
+        w.oldest_slot = slot
+    else:
+        signal_at(w.signals, w.newest_slot).following = slot
+    w.newest_slot = slot
+
+    settle(w, node)
+    node.sending_until, node.sending_w, node.sending_slot = signal.end, node.tuned_w, slot
+    node.work_j += w.frame_j
+    watch(w, index)
+    interrupt(w, node, Miss.SENDING.value)
+    schedule(w, signal.end, FINISH, signal.serial, index, slot, 0.0)
+    _offer_around(w, slot)
+
+
+@inner
+def switch(w: World, index: int, on: bool) -> None:
+    """Power a node up, listening, or cut its power in the middle of whatever it is doing."""
+    node = node_at(w.nodes, index)
+    if on == node.on:
+        return
+    settle(w, node)
+    if node.sending_until > w.now:
+        signal = signal_at(w.signals, node.sending_slot)
+        signal.end, signal.stopped, node.sending_until = w.now, True, w.now
+    node.on = on
+    node.life += 1
+    set_listening(w, index, on, Miss.OFF.value)
+    watch(w, index)

@@ -1,0 +1,194 @@
+"""The records that the kernel works on. Each class describes one row of a table in memory.
+
+Times are in nanoseconds, and signal powers are linear, in units of the noise power.
+A field of type `Address` holds the place of a table's first row.
+"""
+
+from functools import cache
+
+import numpy as np
+
+Address = int
+NEVER = 1 << 62
+NONE = -1
+NODE_BITS = 20
+CURVE_FROM_DB, CURVE_STEP_DB, CURVE_POINTS = -20.0, 0.05, 1001
+QUANTILES = 1024
+
+
+@cache
+def dtype(record: type) -> np.dtype[np.void]:
+    """The numpy type with the fields that `record` annotates."""
+    kinds = {int: "i8", float: "f8", bool: "?"}
+    return np.dtype([(name, kinds[kind]) for name, kind in record.__annotations__.items()], align=True)
+
+
+class Integer:
+    value: int
+
+
+class Real:
+    value: float
+
+
+class Node:
+    on: bool
+    listening: bool
+    channel: int
+    mode: int
+    x: float  # where its present leg began
+    y: float
+    z: float
+    speed: float
+    hearing_since: int  # a frame that began to arrive earlier is lost, for `deaf_cause`
+    locked_until: int
+    locked_at: int
+    locked_sender: int
+    sending_until: int
+    receiving_until: int
+    settled_at: int  # energy is counted up to here
+    send_j: float
+    receive_j: float
+    listen_j: float
+    sleep_j: float
+    base_j: float
+    work_j: float
+    battery_j: float
+    step_j: float  # having spent this much, it is on a lower battery step
+    check_at: int  # its battery lasts at least until then
+    sending_w: float  # of the frame on the air
+    tuned_w: float  # of the next frame
+    cut_db: float
+    deaf_cause: int
+    offered_before: int  # asleep, it has not been offered the transmissions from this serial on
+    sending_slot: int
+    life: int  # counts power cuts, which void what was scheduled
+    cut_links: int
+    leg: int
+    vx: float  # metres a nanosecond
+    vy: float
+    home_x: float
+    home_y: float
+
+
+class Signal:
+    """A transmission, from when it is asked for until it can no longer disturb any reception."""
+
+    following: int  # the next slot on the air, or the next free one
+    start: int
+    end: int
+    channel: int
+    mode: int
+    sender: int
+    x: float
+    y: float
+    z: float
+    cut_db: float
+    serial: int
+    size: int
+    airtime: int
+    life: int
+    backoffs: int
+    stopped: bool
+
+
+class Event:
+    at: int
+    rank: int  # orders events of one instant: by kind, then serial, then node
+    slot: int
+    power: float
+
+
+class Rival:
+    """Another signal as one receiver meets it."""
+
+    start: int
+    end: int
+    power: float
+    sender: int
+
+
+class Place:
+    """A node in the spatial grid, where it was when the grid was built."""
+
+    x: float
+    y: float
+    z: float
+    node: int
+
+
+class World:
+    now: int
+    count: int
+    seed: int
+    explain: bool
+    nodes: Address
+
+    events: Address  # a binary heap, in the kernel's own memory
+    event_count: int
+    event_room: int
+    signals: Address  # in the kernel's own memory, like `rivals`
+    rivals: Address
+    signal_room: int
+    free_slot: int
+    oldest_slot: int
+    newest_slot: int
+    serial: int
+    longest_airtime: int
+    longest_delay: int
+
+    ns_per_m: float
+    noise_db: float
+    snr0_db: float  # three lines: the SNR at 1 m, and its fall for each factor of e in distance
+    fall0_db: float
+    snr1_db: float
+    fall1_db: float
+    snr2_db: float
+    fall2_db: float
+    absorption_db_per_m: float
+    floor: float
+    busy: float
+    reach_m: float  # no frame is noticed from further away
+    far_m: float  # no signal interferes from further away
+    shadowing_db: float
+    shadowing_m: float
+    fading_db: float
+    quantiles: Address  # of the standard normal distribution
+    extra_loss: float
+    mode_count: int
+    size_count: int
+    airtimes: Address  # by mode and size
+    locks: Address  # by mode
+    rival_weights: Address  # by mode and the rival's mode
+    hazards: Address  # minus the logarithm of success, by size and SINR; or of one nanosecond, by SINR
+    has_curve: bool
+    per_bit: bool
+    hears_all: bool
+    own_csma: bool
+    relock_ns: int
+    cuts: Address  # the pairs whose link is cut
+    cut_count: int
+
+    leg_ns: int
+    ring_m: float
+    tether_m: float
+    x_from: float
+    x_to: float
+    y_from: float
+    y_to: float
+    places: Address  # sorted by cell
+    cell_starts: Address
+    cell_m: float
+    columns: int
+    rows: int
+    slack_m: float  # how far a node can be from its place in the grid
+    grid_ns: int  # and for how long that holds
+    grid_until: int
+
+    receive_w: float
+    listen_w: float
+    sleep_w: float
+    base_w: float
+    frame_j: float
+    checks: Address  # a tournament tree of nodes, won by the earliest `check_at`
+    next_check: int

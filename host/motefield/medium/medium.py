@@ -1,0 +1,158 @@
+"""The medium as Python sees it."""
+
+import math
+import weakref
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from motefield.medium.layout import NODE_BITS
+from motefield.medium.model import ENERGY_STATES, Channel, Floats, Motion, Power
+from motefield.medium.tables import Tables
+
+
+class Transmission(NamedTuple):
+    serial: int  # counts the frames put on the air, from 0
+    start_ns: int
+    end_ns: int
+    channel: int
+    mode: int
+    cut_db: float
+
+
+class Medium:
+    """Water or air between nodes 0 to n-1, on a clock of integer nanoseconds.
+
+    Nodes start powered, listening, on channel 0 and at full power. Every command acts at the medium's
+    present time, which only `advance` moves.
+
+    `advance(until_ns)` runs to the next event at or before `until_ns`, and returns
+    `(kind, at_ns, node, slot, a, b)`:
+
+        kind      a                              b
+        IDLE      nothing happened, and the time is now `until_ns`
+        RECEIVED  level, in tenths of a dB       SNR, in tenths of a dB
+        SENT      airtime in ns; 0 if not sent   channel
+        SENSED    level, in tenths of a dB       1 if busy
+        BATTERY   charge left, 255 down to 0     (noticed at the node's next activity)
+        EMPTY     the battery ran out at exactly this time, and the node is now off
+        MISSED    a `Miss`                       the rival's node, or -1 (only with `explain`)
+
+    `frames[slot]`, `senders[slot]` and `transmission(slot)` describe the frame of a RECEIVED, SENT or
+    MISSED event. A slot is used again once its last event is past. A frame is not sent if its node is
+    still sending another, or if a radio with its own CSMA finds no clear channel.
+
+    The attributes below go straight to compiled code, and take their arguments by position.
+    """
+
+    advance: Callable[[int], tuple[int, int, int, int, int, int]]
+    next_ns: Callable[[], int]
+    """No event comes before this time."""
+    sense: Callable[[int, int], None]
+    """(node, at_ns): ask for a SENSED event on the node's channel."""
+    level: Callable[[int, int], tuple[bool, int]]
+    """(node, channel): whether it is busy now, and its level in tenths of a dB."""
+    listen: Callable[[int, bool], None]
+    """(node, on): wake the receiver or put it to sleep. A sleeping node can still send and sense."""
+    power: Callable[[int, bool], None]
+    """(node, on): a cut spoils the frame being sent and voids those scheduled. A node comes up listening."""
+    spend: Callable[[int, float], None]
+    """(node, joules): charge for the work of a microcontroller or a sensor."""
+    position: Callable[[int], tuple[float, float, float]]
+    """(node): its x, y and depth now."""
+    path: Callable[[int, int], tuple[float, float]]
+    """(node, node): their true distance in metres, and the SNR in dB at full power (-inf with no path)."""
+
+    def __init__(
+        self,
+        channel: Channel,
+        positions: ArrayLike,
+        *,
+        motion: Motion | None = None,
+        power: Power | None = None,
+        battery_j: ArrayLike = math.inf,
+        seed: int = 0,
+        loss: float = 0.0,
+        explain: bool = False,
+    ) -> None:
+        """`positions` has a row (x, y, depth) a node. `battery_j` is one charge or one a node.
+
+        `loss` is an extra share of receptions lost. `explain` adds MISSED events and changes no other.
+        """
+        from motefield.medium.kernel import entries
+
+        places = np.array(positions, float)
+        if places.ndim != 2 or places.shape[1] != 3 or not np.isfinite(places).all():
+            raise ValueError("positions must be rows of three finite numbers")
+        self.channel = channel
+        self.frames: dict[int, bytes] = {}
+        self.senders: dict[int, int] = {}
+        self._kernel = entries
+        self._draw = power or Power()
+        self._cuts: set[int] = set()
+
+        self._tables = tables = Tables(len(places))
+        scrambled = int(np.random.SeedSequence(seed % 2**64).generate_state(1, np.uint64)[0]) >> 1
+        tables.set(seed=scrambled, extra_loss=loss, explain=explain)
+        tables.set_channel(channel)
+        tables.set_space(places, motion or Motion())
+        tables.set_energy(self._draw, battery_j)
+
+        self._world = world = tables.world.ctypes.data
+        for name in ("advance", "next_ns", "sense", "level", "listen", "power", "spend", "position", "path"):
+            bound = partial(getattr(entries, name), world)
+            vars(bound)["tables"] = tables  # keeps the memory alive for as long as it can be reached
+            setattr(self, name, bound)
+        weakref.finalize(tables, lambda kept: entries.close(kept.ctypes.data), tables.world).atexit = False
+        for node in range(len(places)):
+            self.power(node, True)
+
+    @property
+    def now_ns(self) -> int:
+        return int(self._tables.world["now"][0])
+
+    @property
+    def transmissions(self) -> int:
+        """How many frames have been put on the air."""
+        return int(self._tables.world["serial"][0])
+
+    def transmit(self, node: int, at_ns: int, frame: bytes, airtime_ns: int = 0) -> int:
+        """Send a frame, now or later, as the node is then tuned. Returns its slot.
+
+        The airtime follows from the frame's length unless it is given.
+        """
+        slot = self._kernel.transmit(self._world, node, at_ns, len(frame), airtime_ns)
+        self.frames[slot] = frame
+        self.senders[slot] = node
+        return slot
+
+    def transmission(self, slot: int) -> Transmission:
+        return Transmission(*self._kernel.transmission(self._world, slot))
+
+    def tune(self, node: int, channel: int, cut_db: float = 0.0, mode: int | None = None) -> None:
+        """Choose a channel (any integer; different ones do not interfere), a power below full, and a mode."""
+        mode = self.channel.default_mode if mode is None else mode
+        self._kernel.tune(self._world, node, channel, mode, cut_db, self._draw.sending_w(cut_db))
+
+    def cut(self, a: int, b: int, severed: bool = True) -> None:
+        """Stop all signals between two nodes, or let them through again."""
+        pair = min(a, b) << NODE_BITS | max(a, b)
+        if severed != (pair in self._cuts):
+            self._tables.nodes["cut_links"][[a, b]] += 1 if severed else -1
+            self._cuts ^= {pair}
+            self._tables.set(cuts=np.array(sorted(self._cuts), np.int64), cut_count=len(self._cuts))
+
+    def positions(self) -> Floats:
+        """A row (x, y, depth) a node, now."""
+        places = np.empty((len(self._tables.nodes), 3))
+        self._kernel.positions(self._world, places.ctypes.data)
+        return places
+
+    def energy_j(self) -> Floats:
+        """What has been spent up to now: a row a node, and a column for each of `ENERGY_STATES`."""
+        nodes = self._tables.nodes.copy()  # so that looking does not change how a run's sums are rounded
+        self._kernel.settle_copies(self._world, nodes.ctypes.data)
+        return np.column_stack([nodes[f"{state}_j"] for state in ENERGY_STATES])

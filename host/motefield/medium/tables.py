@@ -1,0 +1,138 @@
+"""Fills the kernel's records from a channel, a motion and power figures."""
+
+import math
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from motefield.medium import layout
+from motefield.medium.layout import NEVER, NONE
+from motefield.medium.model import BATTERY_STEPS, SPREAD_LIMIT, Channel, Floats, Motion, Power
+
+_CERTAIN = 1 - 1e-12  # an error rate of 1 has no finite hazard
+_MARGIN_NS = 1000
+
+
+def _linear(decibels: ArrayLike) -> Floats:
+    return np.power(10.0, np.asarray(decibels, float) / 10)
+
+
+class Tables:
+    """Owns the arrays whose addresses the kernel holds."""
+
+    def __init__(self, count: int) -> None:
+        if not 0 < count <= 1 << layout.NODE_BITS:
+            raise ValueError(f"a medium holds 1 to {1 << layout.NODE_BITS} nodes, not {count}")
+        self.world = np.zeros(1, layout.dtype(layout.World))
+        self.nodes = np.zeros(count, layout.dtype(layout.Node))
+        self._arrays: dict[str, NDArray[Any]] = {}
+        self.set(count=count, nodes=self.nodes, free_slot=NONE, oldest_slot=NONE, newest_slot=NONE)
+
+    def set(self, **fields: float | NDArray[Any]) -> None:
+        """Set fields of the world. An array is kept, and its address stored."""
+        for name, value in fields.items():
+            if isinstance(value, np.ndarray):
+                self._arrays[name] = np.ascontiguousarray(value)
+                self.world[name] = self._arrays[name].ctypes.data
+            else:
+                self.world[name] = value
+
+    def set_channel(self, channel: Channel) -> None:
+        for line in range(3):
+            first_db, slope_db = channel.slopes[min(line, len(channel.slopes) - 1)]
+            self.world[f"snr{line}_db"] = channel.source_db - channel.noise_db - first_db
+            self.world[f"fall{line}_db"] = slope_db / math.log(10)
+        lucky_db = SPREAD_LIMIT * (channel.shadowing_db + channel.fading_db)
+        weakest_db = max(channel.noise_db + min(mode.lock_db for mode in channel.modes), channel.floor_db)
+        shares = (np.arange(layout.QUANTILES) + 0.5) / layout.QUANTILES
+        self.set(
+            ns_per_m=1e9 / channel.speed_mps,
+            noise_db=channel.noise_db,
+            absorption_db_per_m=channel.absorption_db_per_m,
+            floor=float(_linear(channel.floor_db - channel.noise_db)),
+            busy=float(_linear(channel.busy_db - channel.noise_db)),
+            reach_m=channel.distance_m(weakest_db - lucky_db),
+            far_m=channel.distance_m(channel.floor_db - lucky_db),
+            shadowing_db=channel.shadowing_db,
+            shadowing_m=channel.shadowing_m,
+            fading_db=channel.fading_db,
+            quantiles=np.array([NormalDist().inv_cdf(share) for share in shares.tolist()]),
+            mode_count=len(channel.modes),
+            size_count=channel.mtu + 1,
+            airtimes=np.array([mode.airtime_ns for mode in channel.modes], np.int64),
+            locks=_linear([mode.lock_db for mode in channel.modes]),
+            rival_weights=_linear([mode.rival_db for mode in channel.modes]),
+            hears_all=channel.hears_all,
+            own_csma=channel.own_csma,
+            relock_ns=channel.relock_ns,
+        )
+        self.nodes["mode"] = channel.default_mode
+        self._set_curve(channel)
+
+    def _set_curve(self, channel: Channel) -> None:
+        sinr_db = layout.CURVE_FROM_DB + layout.CURVE_STEP_DB * np.arange(layout.CURVE_POINTS, dtype=float)
+        if channel.bit_error_rate:
+            hazards = -np.log1p(-channel.bit_error_rate(sinr_db)) / channel.bit_ns
+            self.set(has_curve=True, per_bit=True, hazards=hazards)
+        elif channel.frame_error_rate:
+            rates = np.array([channel.frame_error_rate(sinr_db, size) for size in range(channel.mtu + 1)])
+            self.set(has_curve=True, hazards=-np.log1p(-np.minimum(rates, _CERTAIN)))
+
+    def set_space(self, positions: Floats, motion: Motion) -> None:
+        """Call after `set_channel`: the grid's cells follow from the reach."""
+        nodes = self.nodes
+        nodes["x"], nodes["y"], nodes["z"] = positions.T
+        nodes["speed"], nodes["leg"] = motion.speed_mps, -1
+        if motion.ring_m:
+            nodes["x"] %= motion.ring_m
+        nodes["home_x"], nodes["home_y"] = nodes["x"], nodes["y"]
+        fastest = float(np.abs(nodes["speed"]).max())
+        low, high = positions.min(axis=0), positions.max(axis=0)
+        if motion.walls:  # widened to take in any node that starts outside
+            low[:2] = np.minimum(low[:2], motion.walls[::2])
+            high[:2] = np.maximum(high[:2], motion.walls[1::2])
+        elif math.isfinite(motion.tether_m):
+            low[:2], high[:2] = low[:2] - motion.tether_m, high[:2] + motion.tether_m
+        if motion.ring_m:
+            low[0], high[0] = 0, motion.ring_m
+        width, length, _ = extent = high - low
+        reach_m, far_m = float(self.world["reach_m"][0]), float(self.world["far_m"][0])
+        slack_m = reach_m / 10 if fastest else 0.0
+        cell_m = max(reach_m / 2, max(width, length) / math.sqrt(4 * len(nodes)))
+        columns, rows = 1 if motion.ring_m else int(width / cell_m) + 1, int(length / cell_m) + 1
+        self.set(
+            leg_ns=max(round(motion.leg_s * 1e9), 1),
+            ring_m=motion.ring_m,
+            tether_m=motion.tether_m,
+            x_from=low[0],
+            x_to=high[0],
+            y_from=low[1],
+            y_to=high[1],
+            places=np.zeros(len(nodes), layout.dtype(layout.Place)),
+            cell_starts=np.zeros(columns * rows + 1, np.int64),
+            cell_m=cell_m,
+            columns=columns,
+            rows=rows,
+            slack_m=slack_m,
+            grid_ns=int(min(slack_m / fastest * 1e9, NEVER)) if fastest else NEVER,
+            longest_delay=int(min(math.hypot(*extent), far_m) * self.world["ns_per_m"][0]) + _MARGIN_NS,
+        )
+
+    def set_energy(self, power: Power, battery_j: ArrayLike) -> None:
+        nodes = self.nodes
+        nodes["battery_j"], nodes["tuned_w"], nodes["check_at"] = battery_j, power.sending_w(0), NEVER
+        nodes["step_j"] = nodes["battery_j"] / BATTERY_STEPS
+        checks = np.tile(np.arange(len(nodes), dtype=np.int64), 2)
+        for match in range(len(nodes) - 1, 0, -1):
+            checks[match] = checks[2 * match]
+        self.set(
+            receive_w=power.receive_w,
+            listen_w=power.listen_w,
+            sleep_w=power.sleep_w,
+            base_w=power.base_w,
+            frame_j=power.frame_j,
+            checks=checks,
+            next_check=NEVER,
+        )
