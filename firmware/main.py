@@ -1,0 +1,105 @@
+# motefield boot loader, layout 1. `motefield flash` knows its own main.py by this line.
+"""Runs the firmware in the active slot, and gets out of trouble when it fails.
+
+All that it knows is in one record, replaced by a rename. docs/flashing.md has the layout.
+"""
+
+import io
+import json
+import os
+import sys
+import time
+
+import machine
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+ROOT = "motefield/"  # relative, because a Pyboard starts in /flash
+MOST_FAILURES = 3  # in a row, before a trial ends or safe mode begins
+FIRST_WAIT_S = 30
+LAST_WAIT_S = 3600
+TRACEBACK_CHARS = 400
+
+
+def load(name: str) -> "Any":
+    with open(ROOT + name) as file:
+        return json.load(file)
+
+
+def save(record: "dict[str, Any]", **changes: "Any") -> None:
+    record.update(changes)
+    try:
+        with open(ROOT + "boot.new", "w") as file:
+            file.write(json.dumps(record))
+        os.rename(ROOT + "boot.new", ROOT + "boot.json")
+    except OSError as error:  # a full disk must not keep a mote from running
+        print("motefield: could not save the boot record:", error)
+
+
+def fail(record: "dict[str, Any]", traceback: str, certain: bool) -> None:
+    """Count a failure. Firmware on trial gives way to the one before it, at once if it is to blame."""
+    failures = record["failures"] + 1
+    if record["trial"] and record["fallback"] and (certain or failures >= MOST_FAILURES):
+        record.update(slot=record["fallback"], fallback=None, trial=False, reverted=record["trial"])
+        failures = 0
+    save(record, failures=failures, running=False, traceback=traceback[-TRACEBACK_CHARS:])
+
+
+def safe_mode(record: "dict[str, Any]") -> None:
+    """Wait before the next try, twice as long each time, with nothing loaded that could fail."""
+    wait_s = min(FIRST_WAIT_S << min(record["failures"] - MOST_FAILURES, 8), LAST_WAIT_S)
+    print("motefield: safe mode, next try in", wait_s, "s. The last failure:")
+    print(record["traceback"])
+    for _ in range(wait_s):
+        time.sleep_ms(1000)
+
+
+def run(record: "dict[str, Any]") -> None:
+    sys.path.insert(0, ROOT + record["slot"])
+    config = load(record["slot"] + "/config.json")
+    config["boot"] = record
+
+    def on_healthy() -> None:
+        if record["trial"] or record["failures"]:
+            save(record, trial=False, failures=0)
+
+    from motefw import mote
+
+    mote.run(config, on_healthy)
+
+
+def boot() -> None:
+    try:
+        record = load("boot.json")
+    except OSError:
+        print("motefield: no firmware is installed. Run motefield flash.")
+        return
+    # Losing power is nobody's failure. Some ports report every reset as the watchdog's, hence `running`.
+    cause = machine.reset_cause()
+    if record["running"] and cause == machine.WDT_RESET:
+        fail(record, "The firmware hung, and the watchdog reset the board.", False)
+    if record["failures"] >= MOST_FAILURES and cause != machine.PWRON_RESET:
+        safe_mode(record)
+    reserve = [bytes(2048)]  # room to record a MemoryError
+    try:
+        if not record["running"]:
+            save(record, running=True)
+        run(record)
+        raise RuntimeError("the event loop ended")
+    except KeyboardInterrupt:
+        save(record, running=False)
+        raise
+    except (Exception, SystemExit) as error:
+        reserve.clear()
+        try:
+            text = io.StringIO()
+            sys.print_exception(error, text)
+            fail(record, text.getvalue(), True)
+            print(text.getvalue())
+        finally:
+            machine.reset()
+
+
+boot()

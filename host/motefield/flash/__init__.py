@@ -1,0 +1,1 @@
+"""Building a node's firmware, and installing it on boards."""

@@ -1,0 +1,72 @@
+"""The files of one node's firmware."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from motecore.slots import chosen
+
+from ..boards import Board
+from ..resources import FIRMWARE
+from . import layout
+from .modules import Module, needed
+
+_LOG_SHARE = 0.5  # of the file system. The rest is for two slots, the queue and the user's own files.
+
+
+@dataclass(frozen=True, repr=False)  # the config holds the key
+class Firmware:
+    board: Board
+    config: dict[str, Any]
+    modules: dict[str, Module]
+    files: dict[str, bytes]  # by path inside a slot
+    loader: bytes  # main.py
+
+    @property
+    def hash(self) -> str:
+        return str(self.config["firmware"])
+
+    @property
+    def node(self) -> int:
+        return int(self.config["node"]["id"])
+
+
+def build(
+    node: Mapping[str, Any],
+    board: Board,
+    sensors: Sequence[Mapping[str, Any]] = (),
+    folder: Path | None = None,
+    **extra: Any,
+) -> Firmware:
+    """Firmware for the core config `node`, with only the modules that it uses.
+
+    A sensor's `driver` is a built-in one's name or a `module:Class`. The user's modules are in `folder`.
+    `extra` goes into the config as it is.
+    """
+    roots = ["motefw.mote", f"motefw.drivers.{board.link.driver}"]
+    roots += [module for _, module, _ in chosen(dict(node))]
+    for sensor in sensors:
+        module, custom, _ = sensor["driver"].partition(":")
+        roots.append(module if custom else f"motefw.sensors.{module}")
+    modules = needed(roots, folder)
+    files = {module.path.removesuffix(".py") + ".mpy": module.code for module in modules.values()}
+    loader = (FIRMWARE / layout.LOADER).read_bytes()
+
+    log_bytes = int(board.mcu.flash_kb * 1024 * _LOG_SHARE)
+    config = {"node": node, "board": board.for_mote(), "sensors": sensors, "log_bytes": log_bytes} | extra
+    contents = {path: digest(data) for path, data in files.items()}
+    config["firmware"] = digest(_json([config, contents, digest(loader)]))
+    files[layout.CONFIG] = _json(config)
+    return Firmware(board, config, modules, files, loader)
+
+
+def digest(data: bytes) -> str:
+    """How a file is known, here and on a board."""
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def _json(value: object) -> bytes:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()

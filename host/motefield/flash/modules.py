@@ -1,0 +1,137 @@
+"""Finds the modules that some others import, and compiles them for MicroPython."""
+
+import ast
+import hashlib
+import importlib.metadata
+import json
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from ..errors import InputError
+from ..resources import CACHE, CORE, FIRMWARE
+
+_OURS = {"motecore": CORE.parent, "motefw": FIRMWARE}
+
+
+@dataclass(frozen=True)
+class Import:
+    name: str  # absolute. It may be no module at all: `from a import b` gives both a and a.b
+    line: int
+    required: bool  # a module for certain, and outside any `try`
+
+
+@dataclass(frozen=True)
+class Module:
+    name: str
+    source: Path
+    path: str  # of its source, as tracebacks on a board name it
+    code: bytes
+    imports: tuple[Import, ...]
+
+    @property
+    def is_users(self) -> bool:
+        return not _is_ours(self.name)
+
+
+def needed(roots: Iterable[str], folder: Path | None) -> dict[str, Module]:
+    """`roots` and all that they import, by name, from motefield and from the project's `folder`.
+
+    Any other import is left to the board, where it is built in or was installed by the user.
+    """
+    roots = list(roots)
+    modules: dict[str, Module] = {}
+    waiting = roots.copy()
+    seen = set()
+    while waiting:
+        name = waiting.pop()
+        if name and name not in seen:
+            seen.add(name)
+            waiting.append(name.rpartition(".")[0])
+            if module := _load(name, folder):
+                modules[name] = module
+                waiting += [found.name for found in module.imports if module.is_users or _is_ours(found.name)]
+    for name in roots:
+        if name not in modules:
+            file = name.replace(".", "/") + ".py"
+            raise InputError(f"there is no module {name}. Put {file} beside the scenario file.")
+    return dict(sorted(modules.items()))
+
+
+def _is_ours(name: str) -> bool:
+    return name.partition(".")[0] in _OURS
+
+
+def _load(name: str, folder: Path | None) -> Module | None:
+    base = _OURS.get(name.partition(".")[0], folder)
+    if base is None:
+        return None
+    stem = name.replace(".", "/")
+    for path in (f"{stem}/__init__.py", f"{stem}.py"):
+        if (base / path).is_file():
+            code, imports = _translate(base / path, path, (base / path).read_bytes())
+            return Module(name, base / path, path, code, imports)
+    return None
+
+
+@cache
+def _translate(source: Path, path: str, text: bytes) -> tuple[bytes, tuple[Import, ...]]:
+    """A source's bytecode and imports, kept on disk under a hash of all that they depend on."""
+    entry = CACHE / "mpy" / hashlib.sha256(_tools() + path.encode() + b"\0" + text).hexdigest()[:32]
+    if not entry.exists():
+        imports = [[found.name, found.line, found.required] for found in _imports(source, path, text)]
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
+            code = _compile(source, path, text, Path(scratch))
+            Path(scratch, "entry").write_bytes(json.dumps(imports).encode() + b"\n" + code)
+            Path(scratch, "entry").replace(entry)
+    listing, _, code = entry.read_bytes().partition(b"\n")
+    return code, tuple(Import(*found) for found in json.loads(listing))
+
+
+@cache
+def _tools() -> bytes:
+    return importlib.metadata.version("mpy-cross").encode() + Path(__file__).read_bytes()
+
+
+def _compile(source: Path, path: str, text: bytes, scratch: Path) -> bytes:
+    import mpy_cross
+
+    (scratch / "in.py").write_bytes(text.removeprefix(b"\xef\xbb\xbf"))
+    process = mpy_cross.run("-s", path, "-o", "out.mpy", "in.py", cwd=scratch, stderr=subprocess.PIPE)
+    complaint = process.communicate()[1].decode(errors="replace").strip()
+    if process.returncode:
+        line = "".join(re.findall(r", line \d+", complaint)[-1:])
+        raise InputError(
+            f"{source}{line}: MicroPython cannot compile this ({complaint.splitlines()[-1]}). Write it "
+            "without match, [*a], {**d}, positional-only arguments, a parenthesised with or native code."
+        )
+    return (scratch / "out.mpy").read_bytes()
+
+
+def _imports(source: Path, path: str, text: bytes) -> Iterator[Import]:
+    try:
+        tree = ast.parse(text)
+    except SyntaxError as error:
+        raise InputError(f"{source}, line {error.lineno or 1}: {error.msg}. Correct that line.") from None
+    package = path.split("/")[:-1]
+
+    def walk(node: ast.AST, required: bool) -> Iterator[Import]:
+        children: Iterable[ast.AST] = ast.iter_child_nodes(node)
+        if isinstance(node, ast.Import):
+            yield from (Import(alias.name, node.lineno, required) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            parts = package[: len(package) + 1 - node.level] if node.level else []
+            module = ".".join([*parts, node.module] if node.module else parts)
+            yield Import(module, node.lineno, required)
+            yield from (Import(f"{module}.{alias.name}", node.lineno, False) for alias in node.names)
+        elif isinstance(node, ast.If) and ast.unparse(node.test).split(".")[-1] == "TYPE_CHECKING":
+            children = node.orelse
+        for child in children:
+            yield from walk(child, required and not isinstance(node, ast.Try))
+
+    yield from walk(tree, True)
