@@ -38,12 +38,12 @@ def build(
     node: Mapping[str, Any],
     board: Board,
     sensors: Sequence[Mapping[str, Any]] = (),
-    folder: Path | None = None,
+    folders: Sequence[Path] = (),
     **extra: Any,
 ) -> Firmware:
     """Firmware for the core config `node`, with only the modules that it uses.
 
-    A sensor's `driver` is a built-in one's name or a `module:Class`. The user's modules are in `folder`.
+    A sensor's `driver` is a built-in one's name or a `module:function`. The user's modules are in `folders`.
     `extra` goes into the config as it is.
     """
     roots = ["motefw.mote", f"motefw.drivers.{board.link.driver}"]
@@ -51,7 +51,7 @@ def build(
     for sensor in sensors:
         module, custom, _ = sensor["driver"].partition(":")
         roots.append(module if custom else f"motefw.sensors.{module}")
-    modules = needed(roots, folder)
+    modules = needed(roots, folders)
     files = {module.path.removesuffix(".py") + ".mpy": module.code for module in modules.values()}
     loader = (FIRMWARE / layout.LOADER).read_bytes()
 

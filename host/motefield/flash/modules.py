@@ -4,10 +4,11 @@ import ast
 import hashlib
 import importlib.metadata
 import json
+import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -38,8 +39,8 @@ class Module:
         return not _is_ours(self.name)
 
 
-def needed(roots: Iterable[str], folder: Path | None) -> dict[str, Module]:
-    """`roots` and all that they import, by name, from motefield and from the project's `folder`.
+def needed(roots: Iterable[str], folders: Sequence[Path]) -> dict[str, Module]:
+    """`roots` and all that they import, by name, from motefield and from the project's `folders`.
 
     Any other import is left to the board, where it is built in or was installed by the user.
     """
@@ -52,7 +53,7 @@ def needed(roots: Iterable[str], folder: Path | None) -> dict[str, Module]:
         if name and name not in seen:
             seen.add(name)
             waiting.append(name.rpartition(".")[0])
-            if module := _load(name, folder):
+            if module := _load(name, folders):
                 modules[name] = module
                 waiting += [found.name for found in module.imports if module.is_users or _is_ours(found.name)]
     for name in roots:
@@ -66,15 +67,14 @@ def _is_ours(name: str) -> bool:
     return name.partition(".")[0] in _OURS
 
 
-def _load(name: str, folder: Path | None) -> Module | None:
-    base = _OURS.get(name.partition(".")[0], folder)
-    if base is None:
-        return None
+def _load(name: str, folders: Sequence[Path]) -> Module | None:
     stem = name.replace(".", "/")
-    for path in (f"{stem}/__init__.py", f"{stem}.py"):
-        if (base / path).is_file():
-            code, imports = _translate(base / path, path, (base / path).read_bytes())
-            return Module(name, base / path, path, code, imports)
+    for base in [_OURS[name.partition(".")[0]]] if _is_ours(name) else folders:
+        for path in (f"{stem}/__init__.py", f"{stem}.py"):
+            # Where case does not matter, `from . import Node` would otherwise find node.py again.
+            if (base / path).is_file() and (base / path).name in os.listdir((base / path).parent):
+                code, imports = _translate(base / path, path, (base / path).read_bytes())
+                return Module(name, base / path, path, code, imports)
     return None
 
 

@@ -1,0 +1,103 @@
+"""From a scenario to the firmware of one of its nodes."""
+
+import ast
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..boards import Board, builtin_boards, load_board
+from ..errors import InputError
+from ..project import APP_FILE
+from ..resources import FIRMWARE
+from ..scenario.files import own_files
+from ..scenario.plan import Member, Plan
+from ..scenario.section import closest
+from .build import Firmware, build
+
+_DRIVERS = ("analog", "battery", "ms5837", "sht4x")
+
+
+def firmware_for(
+    plan: Plan,
+    node: int,
+    key: bytes | None,
+    *,
+    folder: Path | None = None,
+    board: Board | None = None,
+    edit: Callable[[dict[str, Any]], None] | None = None,
+) -> Firmware:
+    """The firmware of `node`, on `board` if that is not its own. Without a `key` it has the emulation's.
+
+    `folder` holds the project's app.py. `edit` may change the core's config before anything is built.
+    """
+    scenario = plan.scenario
+    if node not in plan.by_id:
+        ids = plan.by_id
+        raise InputError(f"{scenario.name} has no node {node}. Its ids run from {min(ids)} to {max(ids)}.")
+    if plan.series:
+        raise InputError(f"{scenario.name}: a board cannot replay traffic.series. Replace it with [sensors].")
+    member = plan.by_id[node]
+    board = board or load_board(member.board)
+    _check_link(plan, board)
+    config = plan.config(member, key, endless=True)
+    if edit:
+        edit(config)
+    folders = [*dict.fromkeys(path.parent for path in own_files(scenario)), *([folder] if folder else [])]
+    return build(
+        config,
+        board,
+        _sensors(plan, member, board, folder),
+        folders,
+        steps_micro=[10 ** (6 - decimals) for decimals in member.layout.decimals],
+        depth_mm=round(member.position[2] * 1000),
+    )
+
+
+def _check_link(plan: Plan, board: Board) -> None:
+    kind = plan.scenario.link.kind
+    if kind != board.link.kind:
+        fitting = [name for name in builtin_boards() if load_board(name).link.kind == kind]
+        cure = f"Use {' or '.join(fitting)}" if fitting else "No board has that"
+        raise InputError(
+            f"{plan.scenario.name}: link.kind is {kind}, and {board.name} has a {board.link.kind} link. "
+            f'{cure}; for this board, set link.kind = "{board.link.kind}".'
+        )
+
+
+def _sensors(plan: Plan, member: Member, board: Board, folder: Path | None) -> list[dict[str, Any]]:
+    """One entry a device: its driver, the quantities taken from it, and its settings."""
+    devices: dict[str, dict[str, Any]] = {}
+    for quantity in member.layout.quantities:
+        sensor = plan.scenario.sensors[quantity]
+        driver, where = sensor.driver, f"{plan.scenario.name}: sensors.{quantity}"
+        if driver is None:
+            if not (folder and quantity.isidentifier() and (folder / APP_FILE).is_file()):
+                raise InputError(
+                    f"{where} has no driver. Name one ({', '.join(_DRIVERS)}), or write a function "
+                    f"{quantity}() in an {APP_FILE} beside the scenario."
+                )
+            driver = f"{Path(APP_FILE).stem}:{quantity}"
+        elif driver not in _DRIVERS:
+            raise InputError(f'{where}: unknown driver "{driver}". {closest(driver, _DRIVERS)}')
+        elif driver == "analog":
+            if missing := {"pin", "points"} - set(sensor.options):
+                raise InputError(f"{where}: an analog input needs options.{min(missing)}. Add it.")
+        elif quantity not in _measured_by(driver):
+            names = " and ".join(_measured_by(driver))
+            raise InputError(f"{where}: the {driver} driver measures {names}. Rename the sensor.")
+        elif driver != "battery" and board.i2c is None:
+            raise InputError(f"{where}: {board.name} has no I2C bus for a {driver}. Add [i2c] to its file.")
+        single = driver == "analog" or sensor.driver is None
+        device = devices.setdefault(quantity if single else driver, {"driver": driver, "quantities": []})
+        device["quantities"].append(quantity)
+        device.update(sensor.options, **({"quantity": quantity} if single else {}))
+    return list(devices.values())
+
+
+@cache
+def _measured_by(driver: str) -> tuple[str, ...]:
+    """The `quantities` of a sensor's class. The host reads firmware; it does not import it."""
+    tree = ast.parse((FIRMWARE / "motefw" / "sensors" / f"{driver}.py").read_bytes())
+    assigned = (node for node in ast.walk(tree) if isinstance(node, ast.Assign))
+    return next(ast.literal_eval(node.value) for node in assigned if ast.unparse(node.targets[0]) == "quantities")

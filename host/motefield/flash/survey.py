@@ -1,0 +1,70 @@
+"""What a board is and holds, and whether firmware can go on it."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ..boards import Board
+from ..interpreter import VERSION
+from . import layout
+from .repl import Repl, script
+
+_TO_LITTLEFS = (
+    "import pyb, vfs; vfs.umount('/flash'); vfs.VfsLfs2.mkfs(pyb.Flash(start=0))"  # from MicroPython's manual
+)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The answer of motefw/install/survey.py."""
+
+    chip_id: str
+    machine: str
+    version: list[int]
+    fat: bool
+    free_bytes: int
+    main: Literal["absent", "ours", "foreign"]
+    record: dict[str, Any] | None
+    node: int | None
+    board: str | None
+    firmware: str | None
+    has_booted: bool
+
+    @property
+    def interpreter(self) -> str:
+        return ".".join(map(str, self.version))
+
+    def has_chip_of(self, board: Board) -> bool:
+        """Is the board's chip named, and not merely a longer name that starts alike (ESP32, ESP32S3)?"""
+        named = self.machine.upper().replace("ESP32-", "ESP32").rpartition(" WITH ")[2]
+        chip = board.mcu.chip.upper()
+        return chip in named and (chip != "ESP32" or not named.partition(chip)[2][:1].isalpha())
+
+    def obstacle(self, board: Board | None) -> str | None:
+        """Why firmware for `board` cannot go here, and the cure."""
+        if board and not self.has_chip_of(board):
+            return (
+                f"wrong board: this is a {self.machine}, but the firmware is for {board.name} "
+                f"({board.mcu.chip}). Check the port, or change the board in the scenario."
+            )
+        if tuple(self.version) < VERSION:
+            return (
+                f"MicroPython {self.interpreter} is too old. Download {VERSION[0]}.{VERSION[1]} or later from "
+                "micropython.org/download, and give the file to motefield flash with --image."
+            )
+        if self.fat:
+            return (
+                "its files are on FAT, which a power cut can corrupt. Take out any SD card, copy off what you "
+                f'need, and format it as littlefs: mpremote exec "{_TO_LITTLEFS}" reset'
+            )
+        if self.record and self.record["format"] > layout.FORMAT:
+            return f"a newer motefield flashed it (layout {self.record['format']}). Upgrade motefield."
+        return None
+
+
+def survey(repl: Repl) -> Survey:
+    answer = repl.run(f"{script('survey')}\nsurvey({layout.LOADER_MARK.encode()!r})")
+    try:
+        return Survey(**json.loads(answer))
+    except (ValueError, TypeError) as error:
+        raise ConnectionError("a garbled answer") from error

@@ -1,0 +1,76 @@
+"""The host's end of an update: which slot to fill, and what to send. motefw/install/update.py is the other."""
+
+import json
+import zlib
+from dataclasses import dataclass
+
+from . import layout
+from .build import Firmware, digest
+from .repl import Repl, script
+from .survey import Survey
+
+_MESSAGE_BYTES = 24_576  # before compression. The board holds a message twice over, and the window.
+_WINDOW_BITS = 13
+
+
+@dataclass(frozen=True)
+class Sent:
+    slot: str
+    files: int  # of the slot's files, those that the board did not have
+    bytes: int
+    backup: str | None  # where the user's main.py went
+
+
+def update(repl: Repl, found: Survey, firmware: Firmware) -> Sent:
+    """Install `firmware` beside what the board runs, and switch to it. The board is left at its REPL."""
+    record = found.record if found.firmware else None
+    active = record["slot"] if record else None
+    first = None
+    if record and found.firmware == firmware.hash:  # only damaged files are written, so nothing can mix
+        target = record["slot"]
+        switch = layout.boot_record(target, record["trial"], record["fallback"])
+    else:
+        target = _other(active)
+        switch = layout.boot_record(target, firmware.hash, active)
+        if record and record["trial"] and record["fallback"]:  # which is about to be overwritten
+            first = json.dumps(record | {"fallback": None})
+
+    # The last rename is the switch: the record's under our loader, and the loader's on a first install.
+    moves = layout.fresh_state(new_node=found.node != firmware.node or not found.has_booted)
+    last = [(layout.LOADER, firmware.loader), (layout.RECORD, switch)]
+    moves.update(last if found.main == "ours" else reversed(last))
+
+    plan = {
+        "target": f"{layout.ROOT}/{target}",
+        "active": f"{layout.ROOT}/{_other(target)}",
+        "record": first,
+        "files": _listing(firmware.files),
+        "moves": _listing(moves),
+        "backup": found.main == "foreign",
+    }
+    repl.start(f"{script('update')}\nupdate({found.main == 'ours'})")
+    sent = _send(repl, json.dumps(plan, separators=(",", ":")).encode())
+    try:
+        wanted = json.loads(repl.expect(b"\n"))
+    except ValueError as error:
+        raise ConnectionError("a garbled answer") from error
+    contents = [*firmware.files.values(), *moves.values()]
+    stream = b"".join(contents[index] for index in wanted)
+    for at in range(0, len(stream), _MESSAGE_BYTES):
+        sent += _send(repl, stream[at : at + _MESSAGE_BYTES])
+    backup = repl.finish()
+    return Sent(target, sum(index < len(firmware.files) for index in wanted), sent, backup or None)
+
+
+def _other(slot: str | None) -> str:
+    return layout.SLOTS[slot == layout.SLOTS[0]]
+
+
+def _listing(files: dict[str, bytes]) -> list[tuple[str, int, str]]:
+    return [(path, len(data), digest(data)) for path, data in files.items()]
+
+
+def _send(repl: Repl, data: bytes) -> int:
+    message = zlib.compress(data, 9, _WINDOW_BITS)
+    repl.send(message)
+    return len(message)
