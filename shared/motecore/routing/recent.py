@@ -1,0 +1,21 @@
+"""A bounded memory of packets, for telling duplicates."""
+
+from ..compat import const
+
+_SIZE = const(32)
+
+
+class Recent:
+    """The last 32 names added, each with a small number. Look them up in `known`."""
+
+    def __init__(self) -> None:
+        self.known: dict[bytes, int] = {}
+        self._ring = [b""] * _SIZE
+        self._at = 0
+
+    def add(self, name: bytes, value: int = 0) -> None:
+        if name not in self.known:
+            self.known.pop(self._ring[self._at], None)
+            self._ring[self._at] = name
+            self._at = (self._at + 1) % _SIZE
+        self.known[name] = value
