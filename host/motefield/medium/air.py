@@ -73,7 +73,7 @@ def lora_airtime(
     implicit: bool = False,
     ldro: bool | None = None,
 ) -> tuple[int, int, int, int]:
-    """LoRa's airtime, in the shape that `motecore.link.Link` takes. `ldro` is on by default for long symbols."""
+    """LoRa's airtime, in the shape that `motecore.link.Link` takes. Long symbols turn `ldro` on."""
     symbol_us = (1_000_000 << sf) // bandwidth_hz
     ldro = symbol_us >= 16_000 if ldro is None else ldro
     start_us = symbol_us * (4 * preamble + 49) // 4

@@ -139,7 +139,8 @@ def _lora(link: "LinkSettings") -> Description:
     mtu = sum(airtime <= dwell_ns for airtime in _airtimes_ns(shapes[own], 255)) - 1
     if mtu < _LEAST_LORA_MTU:
         raise ValueError(
-            f"no useful frame fits {link.region}'s dwell time. Lower spreading_factor, or set bandwidth_hz = 500000."
+            f"no useful frame fits {link.region}'s dwell time. "
+            "Lower spreading_factor, or set bandwidth_hz = 500000."
         )
     noise_db = air.thermal_noise_dbm(link.bandwidth_hz, 6)
     locks_db = [level + 10 * math.log10(khz / 125) - noise_db for level in air.LORA_SENSITIVITY_DBM]

@@ -37,8 +37,8 @@ def _check_battery(w: World) -> Report:
         energy.plan_check(w, index, lasts)
         energy.watch(w, index)
         return IDLE, w.now, NONE, NONE, 0, 0
-    sender.switch(w, index, not node.on)
-    energy.plan_check(w, index, lasts + NEVER)
+    sender.switch(w, index, False)
+    energy.plan_check(w, index, NEVER)
     return EMPTY, w.now, index, NONE, 0, 0
 
 

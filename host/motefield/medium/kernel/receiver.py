@@ -33,7 +33,8 @@ def offer(w: World, slot: int, index: int) -> None:
     if distance <= w.reach_m and at >= w.now and index != signal.sender:
         power = power_at(w, signal, index, distance)
         if power > real_at(w.locks, signal.mode).value:
-            schedule(w, at, ARRIVE, signal.serial, index, slot, power)
+            # A sleeping node is offered a signal only to explain the miss. It is offered again on waking.
+            schedule(w, at, ARRIVE, signal.serial, index, slot, power * node_at(w.nodes, index).listening)
 
 
 @inner
@@ -54,7 +55,7 @@ def set_listening(w: World, index: int, listening: bool, cause: int) -> None:
     interrupt(w, node, cause)
     if not listening:
         node.offered_before = w.serial
-    elif not w.explain:
+    else:
         slot = w.oldest_slot
         while slot != NONE:
             signal = signal_at(w.signals, slot)
@@ -67,6 +68,8 @@ def set_listening(w: World, index: int, listening: bool, cause: int) -> None:
 def arrive(w: World, index: int, slot: int, power: float) -> tuple[int, int]:
     """A frame's first bit reaches a node. Returns HEARD or a `Miss`, and the rival to blame."""
     node, signal = node_at(w.nodes, index), signal_at(w.signals, slot)
+    if power == 0 and (node.listening or signal.serial < node.offered_before):
+        return HEARD, NONE
     if not node.listening:
         return (Miss.ASLEEP.value if node.on else Miss.OFF.value), NONE
     if not w.hears_all and (signal.channel != node.channel or signal.mode != node.mode):
