@@ -30,7 +30,6 @@ _ACK_BYTES = const(10)
 
 _RELAYED = const(12)  # room for others' packets
 _TRIES = const(6)  # sends in a row without an answer, before a node rests and asks around
-_LONG_WAY = const(64)  # a packet rests after each this many hops, in case they were a wide loop
 _MOST_STRAIN = const(24)
 
 # What the timer is running for.
@@ -54,7 +53,9 @@ class EerfqPlus(Routing):
         self._beacons = Beacons(node, self, crossing_us)
         self._custody = Custody(node)
         self._room: int = settings.get("queue", 32)  # for this node's own packets
-        self._rests = Backoff(self._beacons.window_us, self._beacons.longest_us)
+        self._searches = Backoff(self._beacons.window_us, self._beacons.longest_us)
+        self._setbacks = Backoff(self._beacons.window_us, self._beacons.longest_us)
+        self._loop_cost = NO_COST
         self._timer = node.timer(self._wake)
         self._state = _READY
         self._key = b""  # of the packet last sent
@@ -92,8 +93,8 @@ class EerfqPlus(Routing):
         return {"next_hop": gradient.next_hop, "value_milli": -1000 * (gradient.price + HOP) // HOP}
 
     def cost(self, now: int) -> int:
-        """What we charge for a packet."""
-        return self.gradient.rank(now) if self.relaying else NO_COST
+        """What we charge for a packet. A resting node offers no route, so that stale ones die out."""
+        return self.gradient.rank(now) if self.relaying and self._state != _RESTING else NO_COST
 
     def learn(self, now: int, frame: bytes, level: "int | None") -> int:
         """Note the cost that a frame's sender states, and return it."""
@@ -150,14 +151,20 @@ class EerfqPlus(Routing):
                 self._beacons.speak(now)
                 return
             custody.take(packet, hops)
-            if (kind == LOOPED or not hops % _LONG_WAY) and self._state == _READY:
-                node.count("loops")
-                self._rest(now, self.gradient.rank(now) - HOP)
+            if kind == LOOPED or not hops:  # 256 hops are a loop too
+                self._looped(now)
             elif self._forwards_at_once(now, len(frame)):
                 self._send(now)
                 return
         node.mac.send(now, self._beacons.head(now, _ACK) + bytes((hops,)) + packet.key, urgent=True)
         self._proceed(now)
+
+    def _looped(self, now: int) -> None:
+        """Rest, unless routes have improved since the last loop: round a lasting one, costs only rise."""
+        self.node.count("loops")
+        before, self._loop_cost = self._loop_cost, self.gradient.rank(now)
+        if self._loop_cost >= before and self._state == _READY:
+            self._rest(now, self._setbacks, self._loop_cost - HOP)
 
     def _admits(self, now: int, packet: "Packet", size: int) -> bool:
         """The more of the room an origin has, the sooner it is refused; so none can crowd out the rest."""
@@ -196,7 +203,7 @@ class EerfqPlus(Routing):
         node = self.node
         size = _HEAD + self._custody.packets[0].size()
         if self.gradient.rank(now) == NO_COST:
-            self._rest(now, NO_COST)
+            self._rest(now, self._searches, NO_COST)
         elif now < self._quiet_until:
             self._timer.start(self._quiet_until + node.rng.below(node.airtime_us(size)))
         elif node.clear_at and not self._saved:  # leave enough of the duty cycle to acknowledge others
@@ -239,7 +246,7 @@ class EerfqPlus(Routing):
         self._strain = min(self._strain + T.get("strain", 2), _MOST_STRAIN)
         self._tries += 1
         if self._tries >= T.get("tries", _TRIES):
-            self._rest(now, self.gradient.rank(now) - HOP)
+            self._rest(now, self._setbacks, self.gradient.rank(now) - HOP)
         else:
             self._pause(now, self._gap_us(0))
 
@@ -256,11 +263,11 @@ class EerfqPlus(Routing):
         self._quiet_until = max(self._quiet_until, now + wait_us)
         self._proceed(now)
 
-    def _rest(self, now: int, wanted: int) -> None:
+    def _rest(self, now: int, backoff: Backoff, wanted: int) -> None:
         """Ask around, and keep our packets until the cost falls below `wanted` or the rest is over."""
         self._state = _RESTING
         self._wanted = wanted
         self._tries = 0
-        wait_us = self._rests.begin(now)
+        wait_us = backoff.begin(now)
         self._timer.start(now + self.node.rng.between(wait_us, wait_us * 3 // 2))
         self._beacons.ask(now)

@@ -1,0 +1,125 @@
+"""`eerfq-plus` under lost frames, lost neighbours, reboots and overload."""
+
+from collections import Counter
+
+import pytest
+from routing_rig import SECOND, Rig, chain
+
+ACK = 0x43
+SLOW_START = {"airtime": [305_000, 12_500, 8, 0], "reach_us": SECOND}  # an NM3's
+
+
+def plus(pairs, **options):
+    return Rig("eerfq-plus", pairs, **options).run(200)
+
+
+def test_a_still_field_is_silent_between_readings():
+    rig = plus(chain(5))
+    assert len(rig.sent) == 5
+    rig.submit(4)
+    sent = len(rig.run(10).sent)
+    assert len(rig.run(30 * 86400).sent) == sent
+    rig.submit(4)
+    assert len(rig.run(10).sent) - sent == 8  # four hops, each a packet and an ack
+
+
+def test_a_lost_ack_makes_no_second_copy():
+    rig = plus(chain(3))
+    lost = []
+    rig.loses = lambda frame, to: to == 2 and len(lost) < 2 and not lost.append(frame)
+    key = rig.submit(2)
+    assert rig.run(10).carriers(key) == [2, 1, 2]
+    assert rig.delivered == [key]
+
+
+def test_on_a_modem_with_a_long_preamble_only_the_sink_sends_an_ack():
+    rig = plus(chain(4), link=SLOW_START)
+    key = rig.submit(3)
+    assert rig.run(60).carriers(key) == [3, 2, 1]
+    assert [frame[2] for _, frame in rig.sent if frame[0] == ACK] == [0]
+
+
+def test_packets_go_round_a_dead_relay():
+    rig = plus([(0, 1), (1, 4), (0, 2), (2, 3), (3, 4)])
+    del rig.nodes[1]
+    key = rig.submit(4)
+    assert rig.run(30).delivered == [key]
+
+
+@pytest.mark.parametrize("lost", [0, 1])
+def test_packets_wait_out_a_power_cut_cheaply_and_leave_soon_after(lost):
+    rig = plus([*chain(5), (2, 4)])
+    del rig.nodes[lost]
+    keys = [rig.submit(id) for id in (2, 3, 4, 4)]
+    before = len(rig.run(3600).sent)
+    assert len(rig.run(3600).sent) - before < 60
+    assert rig.held() == set(keys)
+    rig.boot(lost)
+    assert sorted(rig.run(30).delivered) == sorted(keys)
+    assert not rig.dropped
+
+
+def test_a_full_queue_with_no_route_drops_under_that_cause():
+    rig = Rig("eerfq-plus", [(1, 2)], queue=3)
+    keys = [rig.run(1).submit(2) for _ in range(4)]
+    assert rig.dropped == [(2, keys[3], "no_route")]
+
+
+def test_a_key_that_has_wrapped_is_not_taken_for_a_duplicate():
+    rig = plus(chain(3))
+    first = rig.submit(2)
+    for _ in range(4095):
+        rig.nodes[2].originate(0, b"")
+    assert rig.run(10).submit(2) == first
+    assert rig.run(10).delivered == [first, first]
+
+
+def test_a_node_uses_the_nearer_sink():
+    rig = plus(chain(6), sinks=(0, 5))
+    keys = rig.submit(2), rig.submit(3)
+    assert [rig.run(10).carriers(key) for key in keys] == [[2, 1], [3, 4]]
+
+
+def test_a_busy_source_does_not_starve_a_quiet_one():
+    rig = plus([(0, 1), (1, 2), (1, 3), (1, 4)])
+    for tick in range(1200):
+        rig.submit(2)
+        rig.submit(1)
+        if tick % 100 == 0:
+            rig.submit(3)
+        rig.run(0.05)
+    shares = Counter(key[1] for key in rig.delivered)
+    assert shares[3] == 12
+    assert shares[1] == pytest.approx(shares[2], rel=0.5)
+    assert all(id == key[1] for id, key, _ in rig.dropped)  # only a source ever drops
+
+
+def test_two_sound_hops_beat_one_marginal_one():
+    link = {"has_level": True, "sensitivity": -1000}
+    rig = plus([(0, 1, -800), (1, 2, -800), (0, 2, -995)], link=link)
+    assert rig.nodes[2].state()["next_hop"] == 1
+
+
+def test_a_neighbour_that_cannot_hear_us_is_given_up():
+    rig = plus([*chain(4), (0, 3)])
+    del rig.links[3, 0]
+    keys = [rig.run(30).submit(3) for _ in range(20)]
+    rig.run(30)
+    assert rig.delivered == keys
+    assert sum(len(rig.carriers(key)) for key in keys) < 20 * 3 * 1.5
+
+
+def test_a_shorter_way_volunteers():
+    rig = plus([*chain(5), (0, 5)])
+    rig.join(4, 5)
+    rig.submit(4)
+    key = rig.run(30).submit(4)
+    assert rig.run(10).carriers(key) == [4, 5]
+
+
+def test_a_node_that_does_not_relay_still_sends_its_own():
+    rig = plus([(0, 1), (1, 4), (0, 2), (2, 3), (3, 4)])
+    rig.nodes[1].routing.relaying = False
+    own, other = rig.submit(1), rig.submit(4)
+    assert set(rig.run(30).delivered) == {own, other}
+    assert 1 not in rig.carriers(other)
