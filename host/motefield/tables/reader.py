@@ -96,7 +96,7 @@ def _find_header(
         for separator in _SEPARATORS
     ]
     if not candidates:
-        raise InputError(f"{path}: no header found. Begin the file with the line {','.join(required)}")
+        raise InputError(f"{path}: the file is empty. Give it a header line and rows.")
     skipped, separator, header = max(candidates, key=lambda found: len(_match(found[2], columns)))
     where = f"{path}, line {skipped + 1}"
     if len(header) > MOST_COLUMNS:

@@ -1,0 +1,20 @@
+"""Pages and figures: a run's report.html, and the parts that other pages are made of."""
+
+from .figure import Curve, Figure, Table, number
+from .page import Claim, Heading, Listing, Part, Tile, render_page, render_parts
+from .plots import Plot
+
+__all__ = [
+    "Claim",
+    "Curve",
+    "Figure",
+    "Heading",
+    "Listing",
+    "Part",
+    "Plot",
+    "Table",
+    "Tile",
+    "number",
+    "render_page",
+    "render_parts",
+]

@@ -1,0 +1,78 @@
+"""Figures and tables, described once for every medium: a page, a print file and a CSV."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Cell = str | float | None
+
+# Okabe and Ito's colours, which readers with colour blindness can tell apart.
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#8c6d31")
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A None in `y` is a gap. `low` and `high` bound each point's 95% interval."""
+
+    name: str
+    x: Sequence[float] | Sequence[str]
+    y: Sequence[float | None]
+    low: Sequence[float | None] = ()
+    high: Sequence[float | None] = ()
+
+    def intervals(self) -> list[tuple[float | None, float | None]]:
+        return list(zip(self.low, self.high, strict=True)) or [(None, None)] * len(self.y)
+
+    def errors(self) -> tuple[list[float], list[float]]:
+        """How far each interval reaches below its point, and how far above."""
+        reaches = [
+            (0.0, 0.0) if y is None or low is None or high is None else (max(y - low, 0), max(high - y, 0))
+            for y, (low, high) in zip(self.y, self.intervals(), strict=True)
+        ]
+        return [below for below, _ in reaches], [above for _, above in reaches]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    x_label: str
+    y_label: str
+    curves: Sequence[Curve]
+    kind: Literal["line", "points", "bar", "stack"] = "line"
+    caption: str = ""
+    log_x: bool = False
+    log_y: bool = False
+
+    @property
+    def categorical(self) -> bool:
+        return any(isinstance(x, str) for curve in self.curves for x in curve.x)
+
+    def table(self) -> Table:
+        """The numbers behind the figure, one row a point."""
+        rows = [
+            [curve.name, curve.x[at], curve.y[at], *interval]
+            for curve in self.curves
+            for at, interval in enumerate(curve.intervals())
+        ]
+        return Table(self.title, ["curve", self.x_label, self.y_label, "low_95", "high_95"], rows)
+
+
+def number(value: float | None) -> str:
+    """A number for people to read: three significant digits, and every digit before the point."""
+    if value is None:
+        return "\N{EN DASH}"
+    return f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.{4 if 99.9 < abs(value) < 100 else 3}g}"
+
+
+def duration(seconds: float) -> tuple[float, str]:
+    """The unit in which to show a span of time: its length in seconds, and its name."""
+    units = ((86400.0, "days"), (3600.0, "hours"), (60.0, "minutes"))
+    return next((unit for unit in units if seconds >= 3 * unit[0]), (1.0, "seconds"))

@@ -1,0 +1,26 @@
+"""Studies of many runs: sweeps, and the papers' claims. `papers` says how to add a paper."""
+
+from ..report import Claim, Curve, Figure, Table, number
+from .lab import Lab
+from .papers import Findings, Study, reproduce, verdict
+from .results import Results, curve_of
+from .statistics import Estimate, difference, estimate, ratio
+
+__all__ = [
+    "Claim",
+    "Curve",
+    "Estimate",
+    "Figure",
+    "Findings",
+    "Lab",
+    "Results",
+    "Study",
+    "Table",
+    "curve_of",
+    "difference",
+    "estimate",
+    "number",
+    "ratio",
+    "reproduce",
+    "verdict",
+]
