@@ -1,0 +1,32 @@
+"""Write a wireless sensor network once: emulate it, bench it, flash it.
+
+Each name here is imported when first used, so that the command starts quickly.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .emulator import Emulation as Emulation
+    from .errors import InputError as InputError
+    from .errors import RunError as RunError
+    from .running import Result as Result
+    from .running import run as run
+    from .scenario.files import load as load
+    from .scenario.model import Scenario as Scenario
+
+_HOMES = {
+    "Emulation": "emulator",
+    "InputError": "errors",
+    "Result": "running",
+    "RunError": "errors",
+    "Scenario": "scenario.model",
+    "load": "scenario.files",
+    "run": "running",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)

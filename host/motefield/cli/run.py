@@ -1,0 +1,69 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .output import JsonOption, ScenarioArgument, SetOption, print_json, print_rows, progress
+
+
+def command(
+    scenario: ScenarioArgument,
+    seed: Annotated[int | None, typer.Option(help="Decides the field, the traffic and every draw.")] = None,
+    settings: SetOption = None,
+    nodes: Annotated[Path | None, typer.Option(metavar="CSV", help="Where the nodes are.")] = None,
+    series: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Readings for the motes to replay.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where results go [default: runs/NAME].")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Emulate a field, and write its readings, its summary and a report."""
+    from ..running import run
+    from ..scenario.files import parse_settings
+
+    path = Path(scenario).resolve()
+    out = out or Path("runs", path.parent.name if path.name == "field.toml" else path.stem)
+    with progress("Emulating") as report:
+        changes = parse_settings(settings)
+        result = run(
+            scenario, seed=seed, settings=changes, nodes=nodes, series=series, out=out, progress=report
+        )
+    if as_json:
+        print_json(result.summary)
+    else:
+        print_rows(_describe(result.summary) | {"Report": out / "report.html"})
+
+
+def _describe(summary: dict[str, Any]) -> dict[str, object]:
+    generated, delivered = summary["generated"], summary["delivered"]
+    rows: dict[str, object] = {
+        "Scenario": f"{summary['scenario']}, seed {summary['seed']}: "
+        f"{summary['nodes']:,} nodes for {_span(summary['duration_s'])}"
+    }
+    if generated:
+        rows["Delivery"] = f"{delivered * 1000 // generated / 10}% ({delivered:,} of {generated:,} readings)"
+    if summary["queued"]:
+        rows["Still queued"] = f"{summary['queued']:,}"
+    if summary["lost"]:
+        rows["Lost"] = ", ".join(f"{count:,} {cause}" for cause, count in summary["lost"].items())
+    if delivered:
+        rows["Mean delay"] = _span(summary["mean_delay_s"])
+    if summary["least_battery_days"] is not None:
+        least, median = summary["least_battery_days"], summary["median_battery_days"]
+        rows["Battery days"] = f"{least:,.4g} for the busiest mote, {median:,.4g} median"
+    if summary["first_death_s"] is not None:
+        rows["First death"] = f"after {_span(summary['first_death_s'])}"
+    keys = list(summary)
+    for key in keys[keys.index("counters") + 1 : -1]:  # what this scenario's probes add
+        if isinstance(summary[key], int | float):
+            rows[key] = f"{summary[key]:.4g}" if isinstance(summary[key], float) else f"{summary[key]:,}"
+    return rows
+
+
+def _span(seconds: float) -> str:
+    for unit, size in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.1f} {unit}"
+    return f"{seconds:.3g} s"

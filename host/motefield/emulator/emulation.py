@@ -1,0 +1,211 @@
+"""One run of a scenario: nodes, the world around them, and the host behind their sinks."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from motecore.frame.packet import KEY_BYTES, Packet
+from motecore.node import Node
+from motecore.port import Port
+
+from ..errors import InputError
+from ..scenario.model import MOST_SECONDS, Scenario
+from ..scenario.plan import Member, Plan
+from ..scenario.section import microseconds
+from ..sink import Command, Heard, Reading, Sink
+from .engine import Engine, Mote
+from .faults import Faults
+from .ledger import Ledger
+from .own_code import import_own
+from .probe import probes_for
+from .signals import Signals
+from .summary import Death, summarise
+
+BATTERY_EMPTY = "battery_empty"
+MOST_READINGS = 2 * 10**9
+_WINDOW = 100
+_ROUNDS = 200  # how often a run reports progress
+
+
+class Emulation:
+    """Make one, hook into it if you wish, then `run` it."""
+
+    def __init__(self, scenario: Scenario, folder: Path | None = None, *, explain: bool = False) -> None:
+        """`folder` is where probes may write. With `explain` the medium tells watchers of missed frames."""
+        self._started_cpu_s = time.process_time()
+        import_own(scenario)
+        self.scenario = scenario
+        self.folder = folder
+        self.plan = plan = Plan(scenario)
+        sources = sum(member.is_source for member in plan.members)
+        self.duration_s = _duration_s(plan, sources)
+        self.on_battery = [member.index for member in plan.members if member.battery_j < math.inf]
+        self.medium = plan.medium(explain=explain)
+        self.engine = Engine(plan, self.medium, self)
+        self.motes = self.engine.motes
+        self.signals = Signals(plan)
+        self.sink = Sink(plan)
+        self.ledger = Ledger(self.sink.covers, max(_WINDOW, sources))
+        self.deaths: dict[int, float] = {}  # by index: when a node was killed or its battery ran out
+        self.first_death: Death | None = None  # of a battery
+
+        self.make_node: Callable[[dict[str, Any], Port], Node] = Node
+        # Each is told of every reading's first arrival, and at the end of those that are not final.
+        self.readers: list[Callable[[Reading], None]] = []
+        self.started = False
+        self._boots_s: dict[tuple[int, int], float] = {}  # when each node's each boot was
+        self._settle_at = 0
+        self._faults = Faults(self)
+        self.probes = probes_for(self)
+
+    @property
+    def now_s(self) -> float:
+        return self.engine.now / 1e9
+
+    def at(self, time_s: float, function: Callable[[], None]) -> None:
+        self.engine.call_at(round(time_s * 1e9), function)
+
+    def advance(self, until_s: float) -> None:
+        """Run on to a time, booting the nodes first if that has not been done."""
+        if not self.started:
+            self.started = True
+            for mote in self.motes:
+                self.boot(mote)
+        self.engine.run(round(until_s * 1e9))
+
+    def run(self, progress: Callable[[float], None] | None = None) -> dict[str, Any]:
+        """Run to the end, and return the summary."""
+        plan, ledger = self.plan, self.ledger
+        # Settling must be rarer than any frame's flight, since a frame in flight is held by nobody.
+        least_s = 10 * (plan.link.airtime_us(plan.link.mtu) + 10 * plan.link.reach_us) / 1e6
+        step_s = max(min(self.duration_s / _ROUNDS, _WINDOW * plan.interval_s), least_s)
+        while self.now_s < self.duration_s - 1e-6 and not (
+            self.scenario.run.until_worn_out and self._worn_out()
+        ):
+            self.advance(min(self.now_s + step_s, self.duration_s))
+            if len(ledger.open) + len(ledger.drops) > self._settle_at:
+                ledger.settle(self._held())
+                self._settle_at = 2 * len(ledger.open) + 4 * len(self.motes) + 10_000
+            if progress:
+                progress(self.now_s / self.duration_s)
+        return self.finish()
+
+    def finish(self) -> dict[str, Any]:
+        """Close the accounts at the present time, and return the summary."""
+        self._take(self.sink.finish(self.engine.now // 1000))
+        self.ledger.settle(self._held(), final=True)
+        summary = summarise(self)
+        for probe in self.probes:
+            summary |= probe.summary()
+        return summary | {"cpu_s": round(time.process_time() - self._started_cpu_s, 3)}
+
+    def schedule_s(self, reading: Reading) -> float:
+        """When a reading was made, as its node's clock would tell if it had never rebooted."""
+        return self._boots_s[reading.node, reading.boot] + reading.uptime_ms / 1000
+
+    def time_s(self, reading: Reading) -> float:
+        """When a reading was truly made."""
+        drift = 1 + self.plan.by_id[reading.node].clock_ppm / 1e6
+        return self._boots_s[reading.node, reading.boot] + reading.uptime_ms / 1000 / drift
+
+    # A node's life
+
+    def boot(self, mote: Mote) -> None:
+        config = self.plan.config(mote.member)
+        if mote.member.is_source and self.engine.now:
+            self._resume_schedule(mote.member, config["app"])
+        mote.start(partial(self.make_node, config))
+        self._boots_s[mote.member.id, mote.node.boot_number] = self.now_s
+
+    def halt(self, mote: Mote, cause: str) -> None:
+        """Cut a node's power. What it holds outside its flash is lost."""
+        if mote.running:
+            for packet in mote.node.held():
+                self.ledger.dropped(packet, cause)
+            mote.stop()
+
+    def retire(self, mote: Mote, cause: str) -> None:
+        """End a node for good, its flash included."""
+        self.halt(mote, cause)
+        self.deaths.setdefault(mote.index, self.now_s)
+        for packet in _in_flash(mote):
+            self.ledger.dropped(packet, cause)
+        mote.queue.clear()
+
+    def _resume_schedule(self, member: Member, app: dict[str, Any]) -> None:
+        """A reboot moves no later reading, so that runs with and without it can be compared."""
+        plan = self.plan
+        past = max(0, math.floor((self.now_s - member.first_s) / plan.interval_s) + 1)
+        past = max(past, self.ledger.generated_by_node[member.id])
+        app["first_us"] = microseconds(round(member.first_s + past * plan.interval_s - self.now_s, 3))
+        if plan.packets is not None:
+            app["packets"] = max(0, plan.packets - past)
+
+    # The engine's World
+
+    def sample(self, mote: Mote, stamp_us: int) -> Sequence[int | None]:
+        self.ledger.made((mote.member.id, mote.node.boot_number, stamp_us // 1000), self.engine.now)
+        return self.signals.values(mote.member, mote.origin / 1e9 + stamp_us // 1000 / 1000)
+
+    def emitted(self, mote: Mote, data: bytes) -> None:
+        self._take(self.sink.feed(self.engine.now // 1000, mote.member.id, data))
+
+    def dropped(self, mote: Mote, packet: Packet, cause: str) -> None:
+        self.ledger.dropped(packet, self._faults.cause(mote, cause) if self.scenario.faults else cause)
+
+    def ran_out(self, mote: Mote) -> None:
+        self.first_death = self.first_death or Death.of(self)
+        self.retire(mote, BATTERY_EMPTY)
+
+    def _take(self, outputs: Iterable[object]) -> None:
+        for output in outputs:
+            if type(output) is Reading:
+                if not output.final or self.ledger.arrived(output[:3], self.engine.now):
+                    for reader in self.readers:
+                        reader(output)
+            elif type(output) is Command:
+                self.motes[self.plan.by_id[output.sink].index].soon("on_command", output.data)
+            elif type(output) is not Heard:
+                for probe in self.probes:
+                    probe.output(output)
+
+    def _held(self) -> Iterator[Packet]:
+        for mote in self.motes:
+            yield from _in_flash(mote)
+            if mote.running:
+                yield from mote.node.held()
+
+    def _worn_out(self) -> bool:
+        return self.delivered_until_worn_out() is not None
+
+    def delivered_until_worn_out(self) -> int | None:
+        if self.first_death is None:
+            return None
+        judged_ns = self.engine.now - round(self.scenario.run.drain_s * 1e9)
+        return self.ledger.delivered_until_worn_out(round(self.first_death.time_s * 1e9), judged_ns)
+
+
+def _in_flash(mote: Mote) -> list[Packet]:
+    return [Packet(record[:KEY_BYTES], None, record[KEY_BYTES:]) for record in mote.queue]
+
+
+def _duration_s(plan: Plan, sources: int) -> float:
+    scenario = plan.scenario
+    duration_s = None if plan.series else scenario.run.duration_s
+    if duration_s is None:
+        if plan.packets is None:
+            raise InputError(f"{scenario.name}: the run has no end. Set run.duration_s or traffic.packets.")
+        slowest = 1 + scenario.field.clock_ppm / 1e6
+        duration_s = (
+            scenario.traffic.start_s + plan.packets * plan.interval_s
+        ) * slowest + scenario.run.drain_s
+    readings = sources * min(duration_s / plan.interval_s, math.inf if plan.packets is None else plan.packets)
+    if duration_s > MOST_SECONDS or readings > MOST_READINGS:
+        raise InputError(
+            f"{scenario.name}: {readings:,.0f} readings over {duration_s / 86400:,.1f} days is past the limits of "
+            f"{MOST_READINGS:,} readings and 20 years. Lower traffic.packets or run.duration_s."
+        )
+    return max(duration_s, 1e-3)

@@ -1,0 +1,118 @@
+"""Accounts for every reading: delivered, still queued, or lost by the cause that ended its last copy."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from motecore.frame.packet import Packet
+
+from ..sink import Span
+
+Key = tuple[int, int, int]  # node, boot, uptime in ms
+
+UNACCOUNTED = "unaccounted"  # no copy is left and none was dropped: a bug in some layer
+WORN_OUT = 0.8
+DELAY_BINS_PER_DOUBLING = 4
+
+
+@dataclass(slots=True)
+class Window:
+    """Readings made one after another, over which delivery is judged."""
+
+    end_ns: int = 0
+    generated: int = 0
+    delivered: int = 0
+
+
+class Ledger:
+    """Keeps an entry only while a reading's fate is open, so a long run takes no more memory."""
+
+    def __init__(self, covers: Callable[[Packet], Iterable[Span]], window: int) -> None:
+        self.generated = 0
+        self.delivered = 0
+        self.lost: Counter[str] = Counter()
+        self.delay_ns = 0
+        self.delays: Counter[int] = Counter()  # by bin: see `delay_edge_s`
+        self.delivered_by_node: Counter[int] = Counter()
+        self.generated_by_node: Counter[int] = Counter()
+        self.windows = [Window()]
+        self.open: dict[Key, tuple[int, Window]] = {}  # when each was made
+        # The latest drop of each packet, oldest first. They are decoded only when settling.
+        self.drops: dict[tuple[bytes, bytes], str] = {}
+        self._causes: dict[Key, str] = {}
+        self._missing: set[Key] = set()  # open, but held nowhere at the last settling
+        self._covers = covers
+        self._window = window
+
+    def made(self, key: Key, now_ns: int) -> None:
+        window = self.windows[-1]
+        if window.generated == self._window:
+            self.windows.append(window := Window())
+        window.generated += 1
+        window.end_ns = now_ns
+        self.generated += 1
+        self.generated_by_node[key[0]] += 1
+        self.open[key] = now_ns, window
+
+    def arrived(self, key: Key, now_ns: int) -> bool:
+        """Whether this is the reading's first arrival."""
+        entry = self.open.pop(key, None)
+        if entry is None:
+            return False
+        delay_ns = now_ns - entry[0]
+        entry[1].delivered += 1
+        self.delivered += 1
+        self.delivered_by_node[key[0]] += 1
+        self.delay_ns += delay_ns
+        self.delays[((delay_ns // 1000) ** DELAY_BINS_PER_DOUBLING).bit_length()] += 1
+        return True
+
+    def dropped(self, packet: Packet, cause: str) -> None:
+        identity = packet.key, packet.message
+        self.drops.pop(identity, None)
+        self.drops[identity] = cause
+
+    def settle(self, held: Iterable[Packet], final: bool = False) -> None:
+        """Close the readings of which no copy is left.
+
+        A copy may be in flight, so before the end a reading must be missing twice in a row.
+        """
+        stamps: dict[tuple[int, int], list[int]] = defaultdict(list)
+        for node, boot, uptime_ms in self.open:
+            stamps[node, boot].append(uptime_ms)
+
+        def covered(packet: Packet) -> Iterator[Key]:
+            for node, boot, first_ms, last_ms in self._covers(packet):
+                known = stamps.get((node, boot), ())
+                for uptime_ms in known[bisect_left(known, first_ms) : bisect_right(known, last_ms)]:
+                    yield node, boot, uptime_ms
+
+        active: dict[Key, str] = {}
+        for (key, message), cause in self.drops.items():
+            active.update(dict.fromkeys(covered(Packet(key, None, message)), cause))
+        self.drops.clear()
+        causes = self._causes | active
+        missing = self.open.keys() - {key for packet in held for key in covered(packet)}
+        gone = missing if final else (missing & self._missing & causes.keys()) - active.keys()
+        for key in gone:
+            self.lost[causes.get(key, UNACCOUNTED)] += 1
+            del self.open[key]
+        self._missing = missing - gone
+        self._causes = {key: cause for key, cause in causes.items() if key in self.open}
+
+    def delivered_until_worn_out(self, first_death_ns: int, judged_until_ns: int) -> int | None:
+        """Deliveries before the first window that ends after the first death and falls under 80%."""
+        total = 0
+        for window in self.windows:
+            if window.generated < self._window or window.end_ns > judged_until_ns:
+                break
+            if window.end_ns > first_death_ns and window.delivered < WORN_OUT * window.generated:
+                return total
+            total += window.delivered
+        return None
+
+
+def delay_edge_s(number: int) -> float:
+    """The upper edge of a bin of `Ledger.delays`."""
+    return float(2 ** (number / DELAY_BINS_PER_DOUBLING)) / 1e6

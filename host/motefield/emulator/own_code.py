@@ -1,0 +1,76 @@
+"""Users' own modules: making them importable as on a mote, and pointing at their line when they fail."""
+
+import importlib
+import sys
+import traceback
+from pathlib import Path
+
+from ..errors import InputError, RunError
+from ..scenario.files import own_files
+from ..scenario.model import Scenario
+from ..scenario.slot import own_class
+
+_imported: set[str] = set()
+_folders: list[str] = []
+
+
+def import_own(scenario: Scenario) -> None:
+    """Import afresh the modules that the scenario names, in place of those of an earlier scenario."""
+    for name in _imported:
+        sys.modules.pop(name, None)
+    for folder in _folders:
+        sys.path.remove(folder)
+    files = own_files(scenario)
+    _imported.clear()
+    _folders[:] = {str(file.parent) for file in files}
+    sys.path.extend(_folders)
+    importlib.invalidate_caches()
+    for file in files:
+        _import(file)
+    for slot in scenario.slots():
+        own = own_class(slot.choice)
+        if own and not isinstance(getattr(sys.modules[own[0].stem], own[1], None), type):
+            raise InputError(
+                f"{own[0]}: no class {own[1]}. Define it, or correct {slot.slot}.{slot.chooser}."
+            )
+
+
+def blame(error: Exception, scenario: Scenario, node: int, time_s: float) -> None:
+    """Raise RunError if the user's code was running; else note the node and time on the error."""
+    where = f"node {node} at {time_s:.6f} s"
+    line = _own_line(error, {file.parent for file in own_files(scenario)})
+    if line:
+        raise RunError(f"{where}: {line}") from error
+    error.add_note(where)
+
+
+def _import(file: Path) -> None:
+    if not file.is_file():
+        raise InputError(f"{file}: no such file. Check the path before the colon in the scenario.")
+    before = set(sys.modules)
+    # Cached bytecode is matched by size and whole seconds, so it can hide a quick edit.
+    writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        module = importlib.import_module(file.stem)
+    except Exception as error:
+        raise InputError(_own_line(error, {file.parent}) or f"{file}: {error}") from error
+    finally:
+        sys.dont_write_bytecode = writes
+        _imported.update(name for name in set(sys.modules) - before if _folder_of(name) == file.parent)
+    if _folder_of(module.__name__) != file.parent:
+        raise InputError(f"{file}: another module is already called {file.stem}. Rename your file.")
+
+
+def _folder_of(name: str) -> Path | None:
+    file = getattr(sys.modules[name], "__file__", None)
+    return Path(file).resolve().parent if file else None
+
+
+def _own_line(error: Exception, folders: set[Path]) -> str | None:
+    if isinstance(error, SyntaxError):
+        return f"{error.filename}, line {error.lineno}: {error.msg}"
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if Path(frame.filename).parent in folders]
+    if not own:
+        return None
+    return f"{own[-1].filename}, line {own[-1].lineno}: {type(error).__name__}: {error}\n    {own[-1].line}"

@@ -1,0 +1,35 @@
+"""Observers of an emulation. They may see everything, and change nothing."""
+
+import importlib
+import pkgutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import probes
+
+if TYPE_CHECKING:
+    from .emulation import Emulation
+
+
+class Probe:
+    """Each module in `probes` has a function `make(emulation)` that returns one, or None if it has no use.
+
+    `make` runs before any node boots. It may use `Emulation.at` and `Engine.watchers`, and stream to
+    files in `Emulation.folder` if there is one.
+    """
+
+    def output(self, record: object) -> None:
+        """The sink put out something that is neither a reading nor a command, such as a fix."""
+
+    def summary(self) -> dict[str, Any]:
+        """Further keys of the run's summary."""
+        return {}
+
+    def write(self, folder: Path) -> None:
+        """The run is over: write or close this probe's files."""
+
+
+def probes_for(emulation: "Emulation") -> list[Probe]:
+    modules = [f"{probes.__name__}.{found.name}" for found in pkgutil.iter_modules(probes.__path__)]
+    made = [importlib.import_module(name).make(emulation) for name in sorted(modules)]
+    return [probe for probe in made if probe]

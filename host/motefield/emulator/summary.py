@@ -1,0 +1,74 @@
+"""The figures of a finished run."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+if TYPE_CHECKING:
+    from .emulation import Emulation
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Death:
+    """How things stood when the first battery ran out."""
+
+    time_s: float
+    generated: int
+    delivered: int
+    transmissions: int
+    energy_j: float
+
+    @classmethod
+    def of(cls, emulation: "Emulation") -> Self:
+        ledger, transmissions = emulation.ledger, emulation.medium.transmissions
+        return cls(emulation.now_s, ledger.generated, ledger.delivered, transmissions, _energy_j(emulation))
+
+
+def battery_days(emulation: "Emulation") -> list[float | None]:
+    """How long each node's battery lasts at the rate that it spent while alive. None on mains power."""
+    days: list[float | None] = []
+    for member, spent_j in zip(emulation.plan.members, emulation.medium.energy_j().sum(axis=1), strict=True):
+        lived_s = emulation.deaths.get(member.index, emulation.now_s)
+        known = member.battery_j < math.inf and spent_j > 0
+        days.append(float(f"{member.battery_j / spent_j * lived_s / 86400:.5g}") if known else None)
+    return days
+
+
+def summarise(emulation: "Emulation") -> dict[str, Any]:
+    ledger, death = emulation.ledger, emulation.first_death
+    days = sorted(days for days in battery_days(emulation) if days is not None)
+    counters = emulation.sink.refused.copy()
+    for mote in emulation.motes:
+        counters.update(Counter(mote.node.counters))
+    return {
+        "format": FORMAT,
+        "scenario": emulation.scenario.name,
+        "seed": emulation.scenario.seed,
+        "nodes": len(emulation.motes),
+        "duration_s": round(emulation.now_s, 3),
+        "generated": ledger.generated,
+        "delivered": ledger.delivered,
+        "queued": len(ledger.open),
+        "lost": dict(sorted(ledger.lost.items())),
+        "transmissions": emulation.medium.transmissions,
+        "receptions": emulation.engine.receptions,
+        "mean_delay_s": round(ledger.delay_ns / ledger.delivered / 1e9, 6) if ledger.delivered else None,
+        "energy_j": _energy_j(emulation),
+        "least_battery_days": days[0] if days else None,
+        "median_battery_days": days[len(days) // 2] if days else None,
+        "first_death_s": death and round(death.time_s, 3),
+        "generated_at_first_death": death and death.generated,
+        "delivered_at_first_death": death and death.delivered,
+        "transmissions_at_first_death": death and death.transmissions,
+        "energy_at_first_death_j": death and death.energy_j,
+        "delivered_at_80pct": emulation.delivered_until_worn_out(),
+        "counters": dict(sorted(counters.items())),
+    }
+
+
+def _energy_j(emulation: "Emulation") -> float:
+    """What the nodes on batteries have spent."""
+    return round(float(emulation.medium.energy_j()[emulation.on_battery].sum()), 6)

@@ -1,0 +1,74 @@
+"""readings.csv and nodes.csv."""
+
+import csv
+import io
+import math
+from functools import cache
+from pathlib import Path
+from typing import TextIO
+
+from ..sink import Reading
+from ..spreadsheet import inert
+from .emulation import Emulation
+from .summary import battery_days
+
+
+class ReadingsWriter:
+    """Writes each reading as it reaches the host, one row a quantity."""
+
+    def __init__(self, emulation: Emulation, file: TextIO) -> None:
+        self._emulation = emulation
+        self._write = file.write
+        file.write("time,node,quantity,value,status\n")
+
+    def __call__(self, reading: Reading) -> None:
+        emulation = self._emulation
+        member, series = emulation.plan.by_id[reading.node], emulation.plan.series
+        if series and member.series_node is not None:
+            slot = emulation.signals.slot(member, emulation.schedule_s(reading))
+            if not 0 <= slot < series.slots:
+                return
+            time = series.time_text(member.series_node, slot)
+        else:
+            time = f"{emulation.time_s(reading):.3f}"
+        layout = member.layout
+        for sensor, quantity in enumerate(layout.quantities):
+            value = layout.text(sensor, reading.values[sensor])
+            self._write(f"{time},{reading.node},{_cell(quantity)},{value},{reading.statuses[sensor]}\n")
+
+
+@cache
+def _cell(text: str) -> str:
+    out = io.StringIO()
+    csv.writer(out).writerow([inert(text)])
+    return out.getvalue().removesuffix("\r\n")
+
+
+def write_nodes(emulation: Emulation, path: Path) -> None:
+    """Positions are those at the start, so the file can be given to `--nodes`."""
+    plan, ledger = emulation.plan, emulation.ledger
+    spent_j, days = emulation.medium.energy_j().sum(axis=1).tolist(), battery_days(emulation)
+    rows = [
+        {
+            "id": member.id,
+            "name": inert(member.name),
+            "role": member.role,
+            "x": round(member.position[0], 3),
+            "y": round(member.position[1], 3),
+            "depth_m": round(member.position[2], 3),
+            "series_node": inert(plan.series.nodes[member.series_node])
+            if plan.series and member.series_node is not None
+            else None,
+            "generated": ledger.generated_by_node[member.id],
+            "delivered": ledger.delivered_by_node[member.id],
+            "energy_j": round(spent_j[member.index], 6),
+            "battery_j": round(member.battery_j, 6) if member.battery_j < math.inf else None,
+            "battery_days": days[member.index],
+            "death_s": round(emulation.deaths[member.index], 3) if member.index in emulation.deaths else None,
+        }
+        for member in plan.members
+    ]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)

@@ -1,0 +1,54 @@
+"""`motefield.run`: emulate a scenario and write its results."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .emulator import Emulation
+from .emulator.tables import ReadingsWriter, write_nodes
+from .folders import output_folder
+from .scenario.files import ScenarioLike, dump, load
+
+
+@dataclass(frozen=True)
+class Result:
+    summary: dict[str, Any]
+    folder: Path | None
+
+
+def run(
+    scenario: ScenarioLike,
+    *,
+    seed: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    nodes: str | Path | None = None,
+    series: str | Path | None = None,
+    out: str | Path | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Result:
+    """Emulate a scenario: a built-in name, a file, or a loaded `Scenario`.
+
+    `settings` has dotted keys, as for `--set`. Files are written only if `out` names a folder.
+    `progress` is told the share done.
+    """
+    given = {"seed": seed, "field.file": nodes, "traffic.series": series}
+    loaded = load(scenario, {**(settings or {}), **{key: v for key, v in given.items() if v is not None}})
+    if out is None:
+        return Result(Emulation(loaded).run(progress), None)
+
+    from .report import write_report
+
+    with output_folder(Path(out)) as folder:
+        emulation = Emulation(loaded, folder)
+        with (folder / "readings.csv").open("w", encoding="utf-8", newline="") as file:
+            emulation.readers.append(ReadingsWriter(emulation, file))
+            summary = emulation.run(progress)
+        write_nodes(emulation, folder / "nodes.csv")
+        for probe in emulation.probes:
+            probe.write(folder)
+        (folder / "scenario.toml").write_text(dump(loaded), encoding="utf-8")
+        (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
+        write_report(folder)
+    return Result(summary, Path(out))

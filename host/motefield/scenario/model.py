@@ -1,0 +1,202 @@
+"""The settings of a scenario. docs/scenario.md lists them, and is made from these classes."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, JsonValue, StringConstraints, model_validator
+
+from .aggregation import AggregationSettings
+from .link import LinkSettings
+from .locate import LocateSettings
+from .mac import MacSettings
+from .routing import RoutingSettings
+from .section import Section
+from .slot import Slot
+
+MOST_NODES = 50_000
+MOST_SECONDS = 20 * 365 * 86400
+MOST_SENSORS = 16
+
+Role = Literal["sink", "sensor", "relay", "anchor", "tag"]
+NodeId = Annotated[int, Field(ge=0, le=65_534)]
+Seconds = Annotated[float, Field(ge=0, le=MOST_SECONDS)]
+Metres = Annotated[float, Field(ge=0, le=1e6)]
+Point = tuple[float, float, float]
+Quantity = Annotated[str, StringConstraints(min_length=1, max_length=64)]
+
+
+class RunSettings(Section):
+    duration_s: Annotated[Seconds, Field(gt=0)] | None = None
+    """How long to emulate. Left out, it is until `traffic.packets` are made, plus `drain_s`."""
+    drain_s: Seconds = 120
+    """Time for the last readings to arrive."""
+    until_worn_out: bool = False
+    """Stop early once a mote has died and delivery has fallen under 80%."""
+    capture: bool = False
+    """Write every frame to air.pcapng."""
+
+
+class FieldSettings(Section):
+    nodes: int = Field(20, ge=2, le=MOST_NODES)
+    """How many nodes to place, sinks included."""
+    file: Path | None = None
+    """A CSV file of nodes to use instead (`--nodes`)."""
+    layout: Literal["connected", "uniform", "road"] = "connected"
+    """uniform places nodes at random; connected also moves each one that has no path to a sink; road spreads
+    them over six lanes of a ring as long as the field."""
+    size_m: tuple[Metres, Metres, Metres] = (1000, 1000, 0)
+    """Length, width and depth."""
+    size_for_nodes: int | None = Field(None, ge=1)
+    """The count that `size_m` is meant for. With more nodes the field grows, at the same density."""
+    grows_deeper: bool = False
+    """Whether it grows in depth too."""
+    sinks: int = Field(1, ge=0, le=MOST_NODES)
+    """They take the first ids, and lie on a grid at the surface. One sink is in the middle."""
+    nodes_per_sink: int | None = Field(None, ge=2)
+    """Add sinks until each has at most this many nodes."""
+    anchors: int = Field(0, ge=0, le=MOST_NODES)
+    """Nodes that know and beacon their position. They take the ids after the sinks, on a grid."""
+    nodes_per_anchor: float | None = Field(None, gt=1)
+    """Add anchors until there is one for this many nodes."""
+    role: Role = "sensor"
+    """What the other nodes are. A relay takes no readings; a tag locates itself."""
+    bottom_source: bool = False
+    """Make the first of them a fixed sensor at the bottom centre."""
+    speed_mps: float = Field(0, ge=0, le=100)
+    """Horizontal drift of all but sinks and anchors; on a road, the mean speed."""
+    speed_spread_mps: float = Field(0, ge=0, le=100)
+    """The standard deviation of speed between nodes."""
+    leg_s: float = Field(30, ge=0.1, le=MOST_SECONDS)
+    """Time between changes of heading."""
+    tether_m: Annotated[Metres, Field(gt=0)] | None = None
+    """How far a moored node can stray."""
+    clock_ppm: float = Field(0, ge=0, le=1000)
+    """Each clock runs fast or slow by up to this."""
+
+
+class NodeSettings(Section):
+    """What sets one node apart."""
+
+    id: NodeId
+    name: str | None = Field(None, max_length=100)
+    role: Role | None = None
+    position_m: Point | None = None
+    """x, y and depth."""
+    board: str | None = None
+    """Its board, for `flash` and the bench, where that is not the scenario's."""
+    sensors: list[Quantity] | None = None
+    """Which of the scenario's sensors it has. Left out, a sensing node has all."""
+
+
+class TrafficSettings(Section):
+    interval_s: float = Field(600, ge=0.001, le=MOST_SECONDS)
+    """Time between a source's readings."""
+    packets: int | None = Field(None, ge=0, le=10**9)
+    """How many readings each source makes in an emulation. Flashed motes never stop."""
+    start_s: Seconds = 0
+    """Time from boot to the first interval."""
+    stagger: bool = True
+    """Give each source a random phase within the interval."""
+    payload_bytes: int = Field(0, ge=0, le=2048)
+    """Pad each reading's payload (its time stamp, age and values) to this size."""
+    backlog: int = Field(2000, ge=0, le=100_000)
+    """How many of its own packets a mote keeps in flash until they are handed on; 0 for none."""
+    series: Path | None = None
+    """A CSV file of readings to replay (`--series`). It replaces the sensors, the interval and the length."""
+
+
+class SensorSettings(Section):
+    """One quantity. Its key carries the unit, as in `[sensors.temperature_c]`."""
+
+    decimals: int = Field(2, ge=0, le=3)
+    """The resolution that readings are sent in."""
+    driver: str | None = None
+    """What reads it on a board: ms5837, sht4x, analog or battery. Left out, the project's app.py does."""
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+    """The driver's own settings."""
+    mean: float = Field(0, ge=-1e9, le=1e9)
+    """In an emulation: the field's mean value. `depth_m` is each node's own depth instead."""
+    swing: float = Field(0, ge=0, le=1e9)
+    """The amplitude of its daily cycle."""
+    spread: float = Field(0, ge=0, le=1e9)
+    """The standard deviation between nodes."""
+    noise: float = Field(0, ge=0, le=1e9)
+    """The standard deviation between readings."""
+
+
+class EnergySettings(Section):
+    model: Literal["board", "given", "first-order"] = "board"
+    """board takes the currents in the board file; given, the four powers below; first-order, a cost per bit."""
+    battery_j: float | None = Field(None, gt=0, le=1e12)
+    """Left out, the board's battery."""
+    send_w: float = Field(0, ge=0, le=1e4)
+    receive_w: float = Field(0, ge=0, le=1e4)
+    listen_w: float = Field(0, ge=0, le=1e4)
+    sleep_w: float = Field(0, ge=0, le=1e4)
+    unlimited: tuple[Role, ...] = ("sink",)
+    """Roles on mains power."""
+    advanced_share: float = Field(0, ge=0, le=1)
+    """The share of motes that have a larger battery."""
+    advanced_extra: float = Field(1, ge=0, le=100)
+    """How much larger: 1 doubles it."""
+
+
+class SecuritySettings(Section):
+    enabled: bool = True
+    """Encrypt and authenticate every frame, for 11 bytes each."""
+
+
+class AppSettings(Slot):
+    slot = "app"
+    chooser = "use"
+
+    use: str = "none"
+    """Your own subclass of `motecore.app.App`, as FILE.py:Class."""
+
+
+class Fault(Section):
+    kind: Literal["kill", "reboot", "cut", "sink-offline"]
+    at_s: Seconds
+    node: NodeId | None = None
+    """Left out for sink-offline, every sink."""
+    peer: NodeId | None = None
+    """The other end of a cut. Left out, every link of the node is cut."""
+    for_s: Seconds | None = None
+    """How long it lasts. Left out, a reboot is instant and the others are for good."""
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if self.node is None and self.kind != "sink-offline":
+            raise ValueError(f"a {self.kind} needs a node. Add node = ID.")
+        if self.peer is not None and (self.kind != "cut" or self.peer == self.node):
+            raise ValueError("peer is the other end of a cut. Remove it, or name another node.")
+        if self.kind == "kill" and self.for_s is not None:
+            raise ValueError('a kill is for good. For an outage use kind = "reboot" with for_s.')
+        return self
+
+
+class Scenario(Section):
+    format: Literal[1] = 1
+    """The version of this file format."""
+    name: str = Field("field", max_length=100)
+    """Left out, the file's name."""
+    seed: int = Field(1, ge=0, lt=2**63)
+    board: str = "pico-nm3"
+    """A built-in board, or the path of a board file."""
+    run: RunSettings = RunSettings()
+    field: FieldSettings = FieldSettings()
+    nodes: list[NodeSettings] = Field(default_factory=list)
+    link: LinkSettings = LinkSettings()
+    energy: EnergySettings = EnergySettings()
+    traffic: TrafficSettings = TrafficSettings()
+    sensors: dict[Quantity, SensorSettings] = Field(default_factory=dict, max_length=MOST_SENSORS)
+    app: AppSettings = AppSettings()
+    aggregation: AggregationSettings = AggregationSettings()
+    locate: LocateSettings = LocateSettings()
+    routing: RoutingSettings = RoutingSettings()
+    mac: MacSettings = MacSettings()
+    security: SecuritySettings = SecuritySettings()
+    faults: list[Fault] = Field(default_factory=list)
+
+    def slots(self) -> list[Slot]:
+        return [section for _, section in self if isinstance(section, Slot)]

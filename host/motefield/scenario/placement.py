@@ -1,0 +1,143 @@
+"""Where a scenario's nodes are, and what each is for."""
+
+import math
+from dataclasses import dataclass
+from typing import cast, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from motecore.link import Link
+
+from ..errors import InputError
+from .model import FieldSettings, Point, Role, Scenario
+from .section import closest
+from .streams import stream
+
+LANES = 6
+_SOLID = 0.7  # a link counts as connecting within this share of the range
+_REDRAWS = 30
+
+
+@dataclass
+class Site:
+    id: int
+    role: Role
+    position: Point
+    moves: bool
+
+
+def extent(field: FieldSettings) -> Point:
+    """The field's length, width and depth at its count of nodes."""
+    ratio = max(1, field.nodes / (field.size_for_nodes or field.nodes))
+    length, width, depth = field.size_m
+    if field.layout == "road":
+        return length * ratio, width, depth
+    if field.grows_deeper:
+        return length * ratio ** (1 / 3), width * ratio ** (1 / 3), depth * ratio ** (1 / 3)
+    return length * math.sqrt(ratio), width * math.sqrt(ratio), depth
+
+
+def place(scenario: Scenario, link: Link) -> list[Site]:
+    """Every node, in order of id."""
+    sites = _from_file(scenario, link.underwater) if scenario.field.file else _drawn(scenario, link.range_m)
+    by_id = {site.id: site for site in sites}
+    for node in scenario.nodes:
+        if node.id not in by_id:
+            raise ValueError(f"nodes: the field has no node {node.id}. Raise field.nodes, or correct the id.")
+        site = by_id[node.id]
+        site.role = node.role or site.role
+        site.position = node.position_m or site.position
+    for site in sites:
+        site.moves &= site.role not in ("sink", "anchor")
+    return sites
+
+
+def _from_file(scenario: Scenario, underwater: bool) -> list[Site]:
+    from .nodes_file import read_nodes
+
+    field = scenario.field
+    assert field.file
+    rows = read_nodes(field.file, underwater=underwater)
+    sites = []
+    for row in rows:
+        if row.role and row.role not in get_args(Role):
+            cure = closest(row.role, get_args(Role))
+            raise InputError(f'{field.file}, line {row.line}: unknown role "{row.role}". {cure}')
+        sites.append(Site(row.id, cast(Role, row.role or field.role), (row.x, row.y, row.depth_m), True))
+    if field.sinks and not any(node.role == "sink" for node in (*rows, *scenario.nodes)):
+        if rows[0].id != 0 or rows[0].role:
+            raise InputError(f"{field.file}: no sink. Give it the id 0, or add a role column that says sink.")
+        sites[0].role = "sink"
+    if field.bottom_source and not any(row.role == "sensor" for row in rows):
+        source = next((site for site in sites if site.role != "sink"), sites[-1])
+        source.role, source.moves = "sensor", False
+    return sites
+
+
+def _drawn(scenario: Scenario, range_m: float) -> list[Site]:
+    field, count = scenario.field, scenario.field.nodes
+    sinks = max(field.sinks, math.ceil(count / (field.nodes_per_sink or math.inf)))
+    anchors = max(field.anchors, math.ceil(count / (field.nodes_per_anchor or math.inf)))
+    placed = sinks + anchors + field.bottom_source
+    if sinks + anchors >= count:
+        raise ValueError(
+            f"field.nodes = {count} leaves nothing beside {sinks} sinks and {anchors} anchors. "
+            f"Make it at least {sinks + anchors + 1}."
+        )
+    size = np.array(extent(field))
+    random = stream(scenario.seed, "placement")
+    places = random.random((count, 3)) * size
+    places[:sinks] = _grid(sinks, margin=0.5) * size
+    places[sinks : sinks + anchors] = _grid(anchors, margin=0.1) * size
+    roles: list[Role] = [field.role] * count
+    roles[:sinks] = ["sink"] * sinks
+    roles[sinks : sinks + anchors] = ["anchor"] * anchors
+    if field.bottom_source:
+        places[placed - 1], roles[placed - 1] = size * (0.5, 0.5, 1), "sensor"
+    if field.layout == "road":
+        places[:, 1] = (random.integers(LANES, size=count) + 0.5) * size[1] / LANES
+    elif field.layout == "connected" and sinks:
+        link_m = max(_SOLID * range_m - 2 * (field.tether_m or 0), 0.3 * range_m)
+        _connect(places, sinks, placed, size, link_m, random)
+    return [Site(i, roles[i], (x, y, depth), i >= placed) for i, (x, y, depth) in enumerate(places.tolist())]
+
+
+def _grid(count: int, margin: float) -> NDArray[np.float64]:
+    """Points spread over a unit square in rows; the outermost are `margin` of a step from its edges."""
+
+    def along(points: int) -> NDArray[np.float64]:
+        return (np.arange(points) + margin) / (points - 1 + 2 * margin)
+
+    rows = np.array_split(np.arange(count), max(1, round(math.sqrt(count))))
+    points = [(x, y, 0) for row, y in zip(rows, along(len(rows)), strict=True) for x in along(len(row))]
+    return np.array(points, float).reshape(count, 3)
+
+
+def _connect(
+    places: NDArray[np.float64],
+    sinks: int,
+    fixed: int,
+    size: NDArray[np.float64],
+    link_m: float,
+    random: np.random.Generator,
+) -> None:
+    """Draw stranded nodes again. Any that stay stranded move into reach of the nearest connected node."""
+    from scipy.spatial import KDTree
+
+    connected = np.arange(len(places)) < sinks
+    for attempt in range(_REDRAWS + 1):
+        frontier = places[connected]
+        while len(frontier) and not connected.all():
+            rest = np.flatnonzero(~connected)
+            joined = rest[np.isfinite(KDTree(frontier).query(places[rest], distance_upper_bound=link_m)[0])]
+            connected[joined] = True
+            frontier = places[joined]
+        stranded = fixed + np.flatnonzero(~connected[fixed:])
+        if not len(stranded):
+            return
+        if attempt < _REDRAWS:
+            places[stranded] = random.random((len(stranded), 3)) * size
+    distance, nearest = KDTree(places[connected]).query(places[stranded])
+    hold = places[connected][nearest]
+    places[stranded] = hold + (places[stranded] - hold) * (link_m / distance)[:, None]

@@ -1,0 +1,192 @@
+"""A scenario worked out: its nodes, and the config that each one's core is given.
+
+The emulator, virtual boards, `flash` and the gateway all start from a `Plan`, so they agree.
+"""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from motecore.link import Link
+
+from ..boards import Board, load_board
+from ..errors import InputError
+from ..medium import FirstOrderRadio, Medium, Motion, Power
+from .checks import check
+from .layout import Layout
+from .model import NodeSettings, Point, Role, Scenario
+from .placement import extent, place
+from .section import closest, microseconds
+from .streams import stream
+
+if TYPE_CHECKING:
+    from .series import Series
+
+
+@dataclass(frozen=True)
+class Member:
+    """One node of a field."""
+
+    index: int  # its place in `Plan.members`, and on the medium
+    id: int
+    name: str
+    role: Role
+    position: Point  # x, y and depth at the start, in metres
+    speed_mps: float
+    board: str
+    layout: Layout
+    is_source: bool
+    series_node: int | None  # whose record it replays, as an index into `Series.nodes`
+    first_s: float  # from boot to its first reading
+    battery_j: float  # infinite on mains power
+    clock_ppm: float
+    seed: int
+
+
+class Plan:
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self.board: Board = load_board(scenario.board)
+        self.series: Series | None = None
+        self.interval_s, self.packets = scenario.traffic.interval_s, scenario.traffic.packets
+        if scenario.traffic.series:
+            from .series import read_series
+
+            self.series = read_series(scenario.traffic.series)
+            self.interval_s, self.packets = self.series.step_s, self.series.slots
+        try:
+            self._link = scenario.link.core()
+            self.link = Link(self._link)
+            self.members = self._members()
+            self.by_id = {member.id: member for member in self.members}
+            check(self)
+        except InputError:
+            raise
+        except ValueError as error:
+            raise InputError(f"{scenario.name}: {error}") from None
+
+    @cached_property
+    def emulation_key(self) -> bytes:
+        """Anyone who knows the seed knows this key, so it must never reach a board."""
+        return hashlib.sha256(f"motefield emulation {self.scenario.seed}".encode()).digest()[:16]
+
+    def config(self, member: Member, key: bytes | None = None, *, endless: bool = False) -> dict[str, Any]:
+        """What `motecore.node.Node` takes. `endless` is for boards, which ignore `traffic.packets`."""
+        scenario = self.scenario
+        config: dict[str, Any] = {
+            "id": member.id,
+            "role": member.role,
+            "seed": member.seed,
+            "link": self._link,
+            "sensors": list(member.layout.quantities),
+            "layout": member.layout.code,
+            "payload_bytes": scenario.traffic.payload_bytes,
+        }
+        config |= {slot.slot: slot.core(self, member) for slot in scenario.slots()}
+        if member.is_source:
+            config["app"]["interval_us"] = microseconds(self.interval_s)
+            config["app"]["first_us"] = microseconds(member.first_s)
+            if self.packets is not None and not endless:
+                config["app"]["packets"] = self.packets
+        if scenario.traffic.backlog and member.role != "sink":
+            config["outbox"] = {"use": "flash", "capacity": scenario.traffic.backlog}
+        if scenario.security.enabled:
+            config["security"] = {"use": "ccm", "key": (key or self.emulation_key).hex()}
+        if region := scenario.link.region_core():
+            config["region"] = region
+        return config
+
+    def medium(self, *, explain: bool = False) -> Medium:
+        """The water or air of this field, with `members` on it in order."""
+        scenario, field = self.scenario, self.scenario.field
+        length, width, _ = extent(field)
+        motion = Motion(
+            speed_mps=[member.speed_mps for member in self.members],
+            leg_s=field.leg_s,
+            walls=None if field.file or scenario.nodes else (0, length, 0, width),
+            tether_m=field.tether_m or math.inf,
+            ring_m=length if field.layout == "road" else 0,
+        )
+        return Medium(
+            scenario.link.channel(),
+            [member.position for member in self.members],
+            motion=motion,
+            power=self.power,
+            battery_j=[member.battery_j for member in self.members],
+            seed=scenario.seed,
+            loss=scenario.link.loss,
+            explain=explain,
+        )
+
+    @cached_property
+    def power(self) -> Power:
+        energy = self.scenario.energy
+        if energy.model == "given":
+            return Power(energy.send_w, energy.receive_w, energy.listen_w, energy.sleep_w)
+        if energy.model == "first-order":
+            byte_us = (self.link.airtime_us(self.link.mtu) - self.link.airtime_us(0)) / self.link.mtu
+            return FirstOrderRadio(range_m=self.link.range_m, rate_bps=8e6 / byte_us)
+        draw = self.board.draw()
+        return Power(draw.send_w, draw.receive_w, draw.listen_w, draw.sleep_w, frame_j=draw.event_j)
+
+    def _members(self) -> list[Member]:
+        scenario, field, energy = self.scenario, self.scenario.field, self.scenario.energy
+        sites = place(scenario, self.link)
+        count, seed = len(sites), scenario.seed
+        speeds = np.abs(stream(seed, "speed").normal(field.speed_mps, field.speed_spread_mps, count)).tolist()
+        phases = (stream(seed, "traffic").random(count) * self.interval_s * scenario.traffic.stagger).tolist()
+        clocks = (stream(seed, "clocks").uniform(-1, 1, count) * field.clock_ppm).tolist()
+        seeds = stream(seed, "nodes").integers(2**30, size=count).tolist()
+        on_battery = [index for index, site in enumerate(sites) if site.role not in energy.unlimited]
+        chosen = stream(seed, "batteries").permutation(on_battery)
+        advanced = set(chosen[: round(energy.advanced_share * len(on_battery))].tolist())
+        battery_j = energy.battery_j or self.board.battery.joules
+        given = {node.id: node for node in scenario.nodes}
+        layout_of = cache(self._layout)
+
+        members, sources, plain = [], 0, NodeSettings(id=0)
+        for index, site in enumerate(sites):
+            node = given.get(site.id, plain)
+            is_source = site.role == "sensor" or bool(node.sensors)
+            series_node = None
+            quantities: tuple[str, ...] = ()
+            if is_source and self.series:
+                series_node = sources % len(self.series.nodes)
+                quantities = tuple(self.series.quantities[series_node])
+            elif is_source:
+                quantities = tuple(scenario.sensors if node.sensors is None else node.sensors)
+            sources += is_source
+            oncoming = field.layout == "road" and site.position[1] > extent(field)[1] / 2
+            size_j = battery_j * (1 + energy.advanced_extra * (index in advanced))
+            members.append(
+                Member(
+                    index=index,
+                    id=site.id,
+                    name=node.name or str(site.id),
+                    role=site.role,
+                    position=site.position,
+                    speed_mps=speeds[index] * site.moves * (-1 if oncoming else 1),
+                    board=node.board or scenario.board,
+                    layout=layout_of(quantities),
+                    is_source=is_source,
+                    series_node=series_node,
+                    first_s=round(scenario.traffic.start_s + phases[index], 3),
+                    battery_j=math.inf if site.role in energy.unlimited else size_j,
+                    clock_ppm=clocks[index],
+                    seed=seeds[index],
+                )
+            )
+        return members
+
+    def _layout(self, quantities: tuple[str, ...]) -> Layout:
+        if self.series:
+            return Layout(quantities, tuple(self.series.decimals[name] for name in quantities))
+        sensors = self.scenario.sensors
+        for name in quantities:
+            if name not in sensors:
+                raise ValueError(f"nodes: there is no [sensors.{name}]. {closest(name, sensors)}")
+        return Layout(quantities, tuple(sensors[name].decimals for name in quantities))

@@ -1,0 +1,27 @@
+"""Packets that carry one reading each."""
+
+from motecore.frame.packet import READING, Packet
+from motecore.frame.reading import take_values
+
+from ..outputs import Reading, Span, Status
+from ..sink import Decoder, Sink
+
+
+class Plain(Decoder):
+    messages = (READING,)
+
+    def decode(self, now_us: int, sink_id: int, packet: Packet) -> tuple[Reading]:
+        node, message = packet.origin(), packet.message
+        boot, uptime_ms, at = packet.stamp()
+        layout = self.sink.layout(node, message[at : at + 1])
+        values, _ = take_values(message, at + 1, len(layout.quantities))
+        statuses: list[Status] = ["unknown" if value is None else "measured" for value in values]
+        return (Reading(node, boot, uptime_ms, values, statuses),)
+
+    def covers(self, packet: Packet) -> tuple[Span]:
+        boot, uptime_ms, _ = packet.stamp()
+        return (Span(packet.origin(), boot, uptime_ms, uptime_ms),)
+
+
+def make(sink: Sink) -> Decoder:
+    return Plain(sink)

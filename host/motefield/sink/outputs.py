@@ -1,0 +1,45 @@
+"""What comes out of a `Sink`. Decoders may add records of their own, such as position fixes."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+Status = Literal["measured", "confirmed", "provisional", "unknown"]
+
+
+class Reading(NamedTuple):
+    """One node's sample at one time. The first three fields are its identity.
+
+    The same reading may come more than once, by several paths or sinks; a store keeps one.
+    """
+
+    node: int
+    boot: int
+    uptime_ms: int
+    values: Sequence[int | None]  # in the steps of the node's `Layout`; None if not known
+    statuses: Sequence[Status]  # one a value
+    final: bool = True  # False for a slot that the mote has not vouched for; a final reading replaces it
+
+
+class Heard(NamedTuple):
+    """A packet arrived. It ties its origin's clock to the host's."""
+
+    node: int
+    boot: int
+    uptime_ms: int
+    age_us: int | None  # how long before it was emitted that uptime was; None if a reboot lost track
+
+
+class Command(NamedTuple):
+    """Bytes for `Node.on_command` of a sink."""
+
+    sink: int
+    data: bytes
+
+
+class Span(NamedTuple):
+    """Every reading of one boot of a node with an uptime from `first_ms` to `last_ms`."""
+
+    node: int
+    boot: int
+    first_ms: int
+    last_ms: int

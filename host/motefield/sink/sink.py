@@ -1,0 +1,100 @@
+"""Hands each message to the decoder of its type."""
+
+import importlib
+import pkgutil
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from motecore.frame import BadFrame
+from motecore.frame.packet import Packet, unpack
+from motecore.node import DELIVERED
+
+from ..scenario.layout import Layout
+from . import decoders
+from .outputs import Heard, Span
+
+if TYPE_CHECKING:
+    from ..scenario.plan import Plan
+
+
+class Decoder:
+    """Understands some types of message. Any method may raise BadFrame.
+
+    Each module in `decoders` has a function `make(sink)` that returns one, or None if the scenario
+    has no use for it. Times are the host's, in microseconds.
+    """
+
+    messages: tuple[int, ...] = ()  # the message types that `decode` and `covers` take
+    emits: tuple[int, ...] = ()  # the first bytes of other things that sinks emit, for `emitted`
+
+    def __init__(self, sink: "Sink") -> None:
+        self.sink = sink
+
+    def decode(self, now_us: int, sink_id: int, packet: Packet) -> Iterable[object]:
+        return ()
+
+    def covers(self, packet: Packet) -> Iterable[Span]:
+        """The readings that the sink would learn of from this packet. Asking changes nothing."""
+        return ()
+
+    def emitted(self, now_us: int, sink_id: int, data: bytes) -> Iterable[object]:
+        return ()
+
+    def finish(self, now_us: int) -> Iterable[object]:
+        """The run is over: readings that are not final, for slots that were never vouched for."""
+        return ()
+
+
+class OtherSensors(BadFrame):
+    """A message from a mote that the scenario does not have, or has with other sensors."""
+
+
+class Sink:
+    def __init__(self, plan: "Plan") -> None:
+        self.plan = plan
+        self.refused: Counter[str] = Counter()
+        modules = [f"{decoders.__name__}.{found.name}" for found in pkgutil.iter_modules(decoders.__path__)]
+        made = [importlib.import_module(name).make(self) for name in sorted(modules)]
+        self.decoders: list[Decoder] = [decoder for decoder in made if decoder]
+        self._by_message = {kind: decoder for decoder in self.decoders for kind in decoder.messages}
+        self._by_emit = {kind: decoder for decoder in self.decoders for kind in decoder.emits}
+
+    def feed(self, now_us: int, sink_id: int, data: bytes) -> list[object]:
+        """What follows from bytes that a sink emitted. Bad ones are counted in `refused`, and give nothing."""
+        try:
+            if data[:1] == DELIVERED:
+                return self.decode(now_us, sink_id, unpack(now_us, data, 1))
+            if data and data[0] in self._by_emit:
+                return list(self._by_emit[data[0]].emitted(now_us, sink_id, data))
+            raise BadFrame("unknown type")
+        except BadFrame as error:
+            self.refused["other_sensors" if isinstance(error, OtherSensors) else "malformed"] += 1
+            return []
+
+    def finish(self, now_us: int) -> Iterable[object]:
+        for decoder in self.decoders:
+            yield from decoder.finish(now_us)
+
+    def decode(self, now_us: int, sink_id: int, packet: Packet) -> list[object]:
+        """What one packet says. A decoder calls this for packets inside its own."""
+        boot, uptime_ms, _ = packet.stamp()
+        if packet.message[0] not in self._by_message:
+            raise BadFrame("unknown type")
+        age_us = None if packet.born_us is None else now_us - packet.born_us
+        heard = Heard(packet.origin(), boot, uptime_ms, age_us)
+        return [heard, *self._by_message[packet.message[0]].decode(now_us, sink_id, packet)]
+
+    def covers(self, packet: Packet) -> list[Span]:
+        decoder = self._by_message.get(packet.message[0])
+        try:
+            return list(decoder.covers(packet)) if decoder else []
+        except BadFrame:
+            return []
+
+    def layout(self, node: int, code: bytes) -> Layout:
+        """A node's sensors, checked against the layout byte in its message."""
+        member = self.plan.by_id.get(node)
+        if member is None or code != bytes((member.layout.code,)):
+            raise OtherSensors(f"node {node} does not match the scenario")
+        return member.layout
