@@ -5,6 +5,7 @@ numba is imported when the first `Medium` is made, not before.
 
 from motefield.medium.medium import Medium, Transmission
 from motefield.medium.model import (
+    BATCH,
     BATTERY,
     EMPTY,
     ENERGY_STATES,
@@ -22,6 +23,7 @@ from motefield.medium.model import (
 )
 
 __all__ = [
+    "BATCH",
     "BATTERY",
     "EMPTY",
     "ENERGY_STATES",

@@ -14,6 +14,9 @@ NONE = -1
 NODE_BITS = 20
 CURVE_FROM_DB, CURVE_STEP_DB, CURVE_POINTS = -20.0, 0.05, 1001
 QUANTILES = 1024
+# The table of gains is indexed by the leading bits of a squared distance as a float: 64 pieces an octave.
+PIECE_SHIFT = 46
+FIRST_PIECE, LAST_PIECE = (1023 - 7) << 6, (1023 + 56) << 6
 
 
 @cache
@@ -84,12 +87,35 @@ class Signal:
     y: float
     z: float
     cut_db: float
+    strength: float  # the cut as a factor
     serial: int
     size: int
     airtime: int
     life: int
     backoffs: int
     stopped: bool
+    arrivals: Address  # earliest first, in the kernel's own memory
+    room: int
+    count: int
+    arrived: int  # how many of them are past
+    locked: int  # the front of the table is written over with those that a receiver locked on to
+    departed: int  # how many of those have ended
+    heard: int  # in a batch, the front is written over once more, with those decoded
+
+
+class Arrival:
+    at: int
+    node: int
+    power: float
+
+
+class Piece:
+    """A cubic in the share of the way through one piece of the table of gains."""
+
+    c0: float
+    c1: float
+    c2: float
+    c3: float
 
 
 class Event:
@@ -105,7 +131,7 @@ class Rival:
     start: int
     end: int
     power: float
-    sender: int
+    slot: int
 
 
 class Place:
@@ -123,6 +149,11 @@ class World:
     seed: int
     explain: bool
     nodes: Address
+    batch: bool
+    receivers: Address  # of the last batch
+    levels: Address
+    nearby: Address  # scratch: arrivals not yet in order
+    buckets: Address  # scratch for ordering them
 
     events: Address  # a binary heap, in the kernel's own memory
     event_count: int
@@ -139,13 +170,7 @@ class World:
 
     ns_per_m: float
     noise_db: float
-    snr0_db: float  # three lines: the SNR at 1 m, and its fall for each factor of e in distance
-    fall0_db: float
-    snr1_db: float
-    fall1_db: float
-    snr2_db: float
-    fall2_db: float
-    absorption_db_per_m: float
+    gains: Address  # the mean power of a frame at full power, by squared distance
     floor: float
     busy: float
     reach_m: float  # no frame is noticed from further away
@@ -161,6 +186,7 @@ class World:
     locks: Address  # by mode
     rival_weights: Address  # by mode and the rival's mode
     hazards: Address  # minus the logarithm of success, by size and SINR; or of one nanosecond, by SINR
+    flawless: float  # from this SINR up there are no errors
     has_curve: bool
     per_bit: bool
     hears_all: bool

@@ -13,6 +13,8 @@ from motefield.medium.layout import NODE_BITS
 from motefield.medium.model import ENERGY_STATES, Channel, Floats, Motion, Power
 from motefield.medium.tables import Tables
 
+_BATCH_S = 50e-6
+
 
 class Transmission(NamedTuple):
     serial: int  # counts the frames put on the air, from 0
@@ -40,6 +42,7 @@ class Medium:
         BATTERY   charge left, 255 down to 0     (noticed at the node's next activity)
         EMPTY     the battery ran out at exactly this time, and the node is now off
         MISSED    a `Miss`                       the rival's node, or -1 (only with `explain`)
+        BATCH     how many nodes decoded it      (only with `batch`; `node` is the sender)
 
     `frames[slot]`, `senders[slot]` and `transmission(slot)` describe the frame of a RECEIVED, SENT or
     MISSED event. A slot is used again once its last event is past. A frame is not sent if its node is
@@ -77,10 +80,13 @@ class Medium:
         seed: int = 0,
         loss: float = 0.0,
         explain: bool = False,
+        batch: bool = False,
     ) -> None:
         """`positions` has a row (x, y, depth) a node. `battery_j` is one charge or one a node.
 
         `loss` is an extra share of receptions lost. `explain` adds MISSED events and changes no other.
+        With `batch`, a channel so fast that a frame reaches everyone within 50 us reports most receptions
+        together, when the last ends: the first `a` entries of `receivers` and `levels` hold them.
         """
         from motefield.medium.kernel import entries
 
@@ -99,6 +105,9 @@ class Medium:
         tables.set(seed=scrambled, extra_loss=loss, explain=explain)
         tables.set_channel(channel)
         tables.set_space(places, motion or Motion())
+        reach_s = tables.world["reach_m"][0] / channel.speed_mps
+        tables.set(batch=batch and reach_s <= _BATCH_S)
+        self.receivers, self.levels = tables.receivers.data, tables.levels.data
         tables.set_energy(self._draw, battery_j)
 
         self._world = world = tables.world.ctypes.data

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 
 # The kinds of event that `Medium.advance` returns.
-IDLE, RECEIVED, SENT, SENSED, BATTERY, EMPTY, MISSED = range(7)
+IDLE, RECEIVED, SENT, SENSED, BATTERY, EMPTY, MISSED, BATCH = range(8)
 
 ENERGY_STATES = ("send", "receive", "listen", "sleep", "base", "work")
 BATTERY_STEPS = 255
@@ -50,7 +50,7 @@ class Channel:
     speed_mps: float
     source_db: float
     noise_db: float
-    # Up to three pairs (loss at 1 m, loss per decade of distance). The greatest loss applies.
+    # Pairs (loss at 1 m, loss per decade of distance). The greatest loss applies.
     slopes: Sequence[tuple[float, float]]
     modes: Sequence[Mode]
     busy_db: float  # signals that sum to this level make the channel busy

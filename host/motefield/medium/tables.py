@@ -12,11 +12,23 @@ from motefield.medium.layout import NEVER, NONE
 from motefield.medium.model import BATTERY_STEPS, SPREAD_LIMIT, Channel, Floats, Motion, Power
 
 _CERTAIN = 1 - 1e-12  # an error rate of 1 has no finite hazard
+_NEGLIGIBLE = 1e-12
+_NOTHING_DB = -200
 _MARGIN_NS = 1000
 
 
 def _linear(decibels: ArrayLike) -> Floats:
-    return np.power(10.0, np.asarray(decibels, float) / 10)
+    return np.asarray(10 ** (np.asarray(decibels, float) / 10), float)
+
+
+def _gains(channel: Channel) -> Floats:
+    """Cubics through four points of each piece. Within reach they are off by parts in a billion."""
+    edges = (np.arange(layout.FIRST_PIECE, layout.LAST_PIECE + 2) << layout.PIECE_SHIFT).view(np.float64)
+    shares = np.array([0, 0.25, 0.75, 1])
+    distances_m = np.sqrt(edges[:-1, None] + np.diff(edges)[:, None] * shares)
+    snr_db = np.maximum(channel.source_db - channel.noise_db - channel.loss_db(distances_m), _NOTHING_DB)
+    fit = np.linalg.inv(np.vander(shares, increasing=True))
+    return np.asarray((_linear(snr_db)[:, None, :] * fit).sum(axis=2), float)
 
 
 class Tables:
@@ -29,6 +41,9 @@ class Tables:
         self.nodes = np.zeros(count, layout.dtype(layout.Node))
         self._arrays: dict[str, NDArray[Any]] = {}
         self.set(count=count, nodes=self.nodes, free_slot=NONE, oldest_slot=NONE, newest_slot=NONE)
+        self.receivers, self.levels = np.zeros((2, count), np.int64)
+        self.set(receivers=self.receivers, levels=self.levels, buckets=np.zeros(count + 2, np.int64))
+        self.set(nearby=np.zeros(count + 1, layout.dtype(layout.Arrival)))
 
     def set(self, **fields: float | NDArray[Any]) -> None:
         """Set fields of the world. An array is kept, and its address stored."""
@@ -40,17 +55,13 @@ class Tables:
                 self.world[name] = value
 
     def set_channel(self, channel: Channel) -> None:
-        for line in range(3):
-            first_db, slope_db = channel.slopes[min(line, len(channel.slopes) - 1)]
-            self.world[f"snr{line}_db"] = channel.source_db - channel.noise_db - first_db
-            self.world[f"fall{line}_db"] = slope_db / math.log(10)
         lucky_db = SPREAD_LIMIT * (channel.shadowing_db + channel.fading_db)
         weakest_db = max(channel.noise_db + min(mode.lock_db for mode in channel.modes), channel.floor_db)
         shares = (np.arange(layout.QUANTILES) + 0.5) / layout.QUANTILES
         self.set(
             ns_per_m=1e9 / channel.speed_mps,
             noise_db=channel.noise_db,
-            absorption_db_per_m=channel.absorption_db_per_m,
+            gains=_gains(channel),
             floor=float(_linear(channel.floor_db - channel.noise_db)),
             busy=float(_linear(channel.busy_db - channel.noise_db)),
             reach_m=channel.distance_m(weakest_db - lucky_db),
@@ -74,11 +85,19 @@ class Tables:
     def _set_curve(self, channel: Channel) -> None:
         sinr_db = layout.CURVE_FROM_DB + layout.CURVE_STEP_DB * np.arange(layout.CURVE_POINTS, dtype=float)
         if channel.bit_error_rate:
-            hazards = -np.log1p(-channel.bit_error_rate(sinr_db)) / channel.bit_ns
-            self.set(has_curve=True, per_bit=True, hazards=hazards)
+            rates = channel.bit_error_rate(sinr_db)[None, :]
         elif channel.frame_error_rate:
             rates = np.array([channel.frame_error_rate(sinr_db, size) for size in range(channel.mtu + 1)])
-            self.set(has_curve=True, hazards=-np.log1p(-np.minimum(rates, _CERTAIN)))
+        else:
+            return
+        per_bit = channel.bit_error_rate is not None
+        flawed = sinr_db[:-1][(rates[:, :-1] > _NEGLIGIBLE).any(axis=0)]
+        self.set(
+            has_curve=True,
+            per_bit=per_bit,
+            hazards=-np.log1p(-np.minimum(rates, _CERTAIN)) / (channel.bit_ns if per_bit else 1),
+            flawless=float(_linear(flawed.max(initial=layout.CURVE_FROM_DB))),
+        )
 
     def set_space(self, positions: Floats, motion: Motion) -> None:
         """Call after `set_channel`: the grid's cells follow from the reach."""

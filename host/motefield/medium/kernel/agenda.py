@@ -4,9 +4,11 @@ from motefield.medium.kernel.native import event_at, inner, resize
 from motefield.medium.layout import NODE_BITS, Event, World, dtype
 
 # Within one instant, frames end before others begin, and a channel is sensed last.
-STEP, DEPART, FINISH, REFUSE, LAUNCH, ASSESS, ARRIVE, SENSE = range(8)
+# A signal has one event for its next arrival and one for its next departure, which keeps the heap small.
+# The LONE kinds are for a node that wakes after the signal's table of arrivals was made.
+STEP, DEPART, LONE_DEPART, FINISH, REFUSE, LAUNCH, ASSESS, ARRIVE, LONE_ARRIVE, SENSE = range(10)
 
-_KIND_SHIFT = 60
+_KIND_SHIFT = 59
 _EVENT_BYTES = dtype(Event).itemsize
 
 
@@ -22,7 +24,7 @@ def _put(event: Event, at: int, rank: int, slot: int, power: float) -> None:
 
 @inner
 def schedule(w: World, at: int, kind: int, serial: int, node: int, slot: int, power: float) -> None:
-    if w.event_count == w.event_room:
+    if w.event_count + 1 >= w.event_room:  # `_sink` looks one row past the end
         w.event_room = 2 * w.event_room + 64
         w.events = resize(w.events, w.event_room * _EVENT_BYTES)
     rank = kind << _KIND_SHIFT | serial << NODE_BITS | node
@@ -38,23 +40,36 @@ def schedule(w: World, at: int, kind: int, serial: int, node: int, slot: int, po
 
 
 @inner
-def take(w: World) -> tuple[int, int, int, float]:
-    """Remove the earliest event. Returns its kind, node, slot and power."""
-    events = w.events
-    first = event_at(events, 0)
-    taken = first.rank >> _KIND_SHIFT, first.rank & ((1 << NODE_BITS) - 1), first.slot, first.power
-    w.event_count -= 1
-    count = w.event_count
-    last = event_at(events, count)
-    at, rank, hole = last.at, last.rank, 0
+def _sink(w: World, at: int, rank: int, slot: int, power: float) -> None:
+    """Put an event in place of the first."""
+    events, count, hole = w.events, w.event_count, 0
     while 2 * hole + 1 < count:
         index = 2 * hole + 1
         left = event_at(events, index)
-        index += _precedes(event_at(events, index + 1), left.at, left.rank)  # at worst `last` itself
+        index += (index + 1 < count) & _precedes(event_at(events, index + 1), left.at, left.rank)
         child = event_at(events, index)
         if not _precedes(child, at, rank):
             break
         _put(event_at(events, hole), child.at, child.rank, child.slot, child.power)
         hole = index
-    _put(event_at(events, hole), at, rank, last.slot, last.power)
-    return taken
+    _put(event_at(events, hole), at, rank, slot, power)
+
+
+@inner
+def first(w: World) -> tuple[int, int, int, float]:
+    """The kind, node, slot and power of the earliest event. `remove` or `postpone` it before all else."""
+    event = event_at(w.events, 0)
+    return event.rank >> _KIND_SHIFT, event.rank & ((1 << NODE_BITS) - 1), event.slot, event.power
+
+
+@inner
+def remove(w: World) -> None:
+    w.event_count -= 1
+    last = event_at(w.events, w.event_count)
+    _sink(w, last.at, last.rank, last.slot, last.power)
+
+
+@inner
+def postpone(w: World, at: int) -> None:
+    event = event_at(w.events, 0)
+    _sink(w, at, event.rank, event.slot, event.power)

@@ -2,22 +2,18 @@
 
 import math
 
-from motefield.medium.kernel import agenda, energy, physics, receiver, sender, space
+from motefield.medium.kernel import agenda, energy, events, physics, receiver, sender, space
 from motefield.medium.kernel.native import (
     entry,
-    event_at,
     free,
     inner,
-    integer_at,
     node_at,
     real_at,
     signal_at,
     world_at,
 )
-from motefield.medium.layout import NEVER, NONE, Node, World
-from motefield.medium.model import BATTERY, EMPTY, IDLE, MISSED, RECEIVED, SENSED, SENT, Miss
-
-Report = tuple[int, int, int, int, int, int]
+from motefield.medium.layout import NEVER, Node, World
+from motefield.medium.model import IDLE, Miss
 
 
 @inner
@@ -27,88 +23,21 @@ def _checked(w: World, index: int) -> Node:
     return node_at(w.nodes, index)
 
 
-@inner
-def _check_battery(w: World) -> Report:
-    index = integer_at(w.checks, 1).value
-    node = node_at(w.nodes, index)
-    energy.settle(w, node)
-    lasts = energy.lasts_ns(w, node)
-    if lasts > 0:
-        energy.plan_check(w, index, lasts)
-        energy.watch(w, index)
-        return IDLE, w.now, NONE, NONE, 0, 0
-    sender.switch(w, index, False)
-    energy.plan_check(w, index, NEVER)
-    return EMPTY, w.now, index, NONE, 0, 0
-
-
-@inner
-def _handle_next(w: World) -> Report:
-    kind, index, slot, power = agenda.take(w)
-    node = node_at(w.nodes, index)
-    if kind == agenda.ARRIVE:
-        miss, rival = receiver.arrive(w, index, slot, power)
-        if w.explain and miss != receiver.HEARD:
-            return MISSED, w.now, index, slot, miss, rival
-    elif kind == agenda.DEPART:
-        miss, rival = receiver.depart(w, index, slot, power)
-        if miss == receiver.HEARD:
-            snr = physics.decibels(power)
-            return RECEIVED, w.now, index, slot, receiver.tenths(w.noise_db + snr), receiver.tenths(snr)
-        if w.explain:
-            return MISSED, w.now, index, slot, miss, rival
-    elif kind == agenda.STEP:
-        if node.on:
-            return BATTERY, w.now, index, NONE, energy.battery_step(node), 0
-    elif kind == agenda.SENSE:
-        if slot == node.life:
-            busy, level = receiver.assess(w, index, node.channel)
-            return SENSED, w.now, index, NONE, level, int(busy)
-    else:
-        return _handle_sending(w, kind, index, slot)
-    return IDLE, w.now, NONE, NONE, 0, 0
-
-
-@inner
-def _handle_sending(w: World, kind: int, index: int, slot: int) -> Report:
-    signal, node = signal_at(w.signals, slot), node_at(w.nodes, index)
-    wanted = node.on and signal.life == node.life
-    if kind == agenda.FINISH:
-        if wanted:
-            return SENT, w.now, index, slot, signal.airtime, signal.channel
-    elif not wanted:
-        sender.release(w, slot)
-    elif kind == agenda.LAUNCH:
-        sender.launch(w, index, slot)
-    elif kind == agenda.ASSESS:
-        sender.contend(w, index, slot)
-    else:
-        sender.release(w, slot)
-        return SENT, w.now, index, slot, 0, node.channel
-    return IDLE, w.now, NONE, NONE, 0, 0
-
-
-@inner
-def _next_ns(w: World) -> int:
-    return min(event_at(w.events, 0).at, w.next_check) if w.event_count else w.next_check
-
-
 @entry
-def advance(world: int, until: int) -> Report:
+def advance(world: int, until: int) -> events.Report:
     w = world_at(world, 0)
     until = min(until, NEVER - 1)
-    while _next_ns(w) <= until:
-        w.now = _next_ns(w)
-        report = _check_battery(w) if w.now == w.next_check else _handle_next(w)
+    while events.next_ns(w) <= until:
+        report = events.handle_next(w)
         if report[0] != IDLE:
             return report
     w.now = max(w.now, until)
-    return IDLE, w.now, NONE, NONE, 0, 0
+    return events.nothing(w)
 
 
 @entry
 def next_ns(world: int) -> int:
-    return _next_ns(world_at(world, 0))
+    return events.next_ns(world_at(world, 0))
 
 
 @entry
@@ -197,11 +126,11 @@ def path(world: int, a: int, b: int) -> tuple[float, float]:
     w = world_at(world, 0)
     _checked(w, a)
     _checked(w, b)
-    ax, ay, az = space.locate(w, a)
-    bx, by, bz = space.locate(w, b)
-    distance = math.sqrt(space.squared_m2(w, ax - bx, ay - by, az - bz))
-    snr = physics.path_snr_db(w, a, b, distance, w.now)
-    return distance, (-math.inf if physics.is_cut(w, a, b) or snr < physics.decibels(w.floor) else snr)
+    x, y, z = space.locate(w, a)
+    squared = space.squared_to(w, b, x, y, z)
+    gain = physics.path_gain(w, a, b, squared, w.now)
+    blocked = physics.is_cut(w, a, b) or gain < w.floor
+    return math.sqrt(squared), (-math.inf if blocked else physics.decibels(gain))
 
 
 @entry
@@ -229,6 +158,8 @@ def settle_copies(world: int, nodes: int) -> None:
 @entry
 def close(world: int) -> None:
     w = world_at(world, 0)
+    for slot in range(w.signal_room):
+        free(signal_at(w.signals, slot).arrivals)
     free(w.events)
     free(w.signals)
     free(w.rivals)

@@ -40,7 +40,7 @@ def entry(function: Function) -> Function:
 
 def _rows(record: type[Record]) -> Callable[[int, int], Record]:
     """A kernel function from a table's address and an index to that row. It checks no bounds."""
-    row_type = numba.from_dtype(layout.dtype(record))
+    row_type = numba.from_dtype(layout.dtype(cast(type, record)))
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         table, index = arguments
@@ -58,6 +58,8 @@ node_at = _rows(layout.Node)
 signal_at = _rows(layout.Signal)
 event_at = _rows(layout.Event)
 rival_at = _rows(layout.Rival)
+arrival_at = _rows(layout.Arrival)
+piece_at = _rows(layout.Piece)
 place_at = _rows(layout.Place)
 integer_at = _rows(layout.Integer)
 real_at = _rows(layout.Real)

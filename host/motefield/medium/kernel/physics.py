@@ -2,10 +2,23 @@
 
 import math
 
+import numpy as np
+
 from motefield.medium.kernel.chance import DECODING, FADING, SHADOWING, normal, uniform
-from motefield.medium.kernel.native import inner, integer_at, node_at, real_at, rival_at, signal_at
+from motefield.medium.kernel.native import inner, integer_at, node_at, piece_at, real_at, rival_at, signal_at
 from motefield.medium.kernel.space import locate, squared_m2
-from motefield.medium.layout import CURVE_FROM_DB, CURVE_POINTS, CURVE_STEP_DB, NODE_BITS, NONE, Signal, World
+from motefield.medium.layout import (
+    CURVE_FROM_DB,
+    CURVE_POINTS,
+    CURVE_STEP_DB,
+    FIRST_PIECE,
+    LAST_PIECE,
+    NODE_BITS,
+    NONE,
+    PIECE_SHIFT,
+    Signal,
+    World,
+)
 from motefield.medium.model import NEAREST_M
 
 _DB_PER_E = 10 / math.log(10)
@@ -17,8 +30,13 @@ def decibels(power: float) -> float:
 
 
 @inner
-def delay_ns(w: World, distance_m: float) -> int:
-    return int(distance_m * w.ns_per_m + 0.5)
+def linear(decibels: float) -> float:
+    return math.exp(decibels * (1 / _DB_PER_E))
+
+
+@inner
+def delay_ns(w: World, squared: float) -> int:
+    return int(math.sqrt(squared) * w.ns_per_m + 0.5)
 
 
 @inner
@@ -48,22 +66,42 @@ def _shadowing(w: World, a: int, b: int, at: int) -> float:
 
 
 @inner
-def path_snr_db(w: World, a: int, b: int, distance_m: float, at: int) -> float:
-    """The SNR of a frame at full power, before fading."""
-    log_m = math.log(max(distance_m, NEAREST_M))
-    snr = min(w.snr0_db - w.fall0_db * log_m, w.snr1_db - w.fall1_db * log_m, w.snr2_db - w.fall2_db * log_m)
-    if w.shadowing_db > 0:
-        snr += w.shadowing_db * _shadowing(w, a, b, at)
-    return snr - w.absorption_db_per_m * distance_m
+def path_gain(w: World, a: int, b: int, squared: float, at: int) -> float:
+    """The power of a frame at full power, before fading, at a squared distance."""
+    bits: int = np.float64(max(squared, NEAREST_M**2)).view(np.int64)  # type: ignore[assignment]
+    piece = piece_at(w.gains, min(bits >> PIECE_SHIFT, LAST_PIECE) - FIRST_PIECE)
+    share = (bits & ((1 << PIECE_SHIFT) - 1)) * 2.0**-PIECE_SHIFT
+    gain = (piece.c0 + share * piece.c1) + share * share * (piece.c2 + share * piece.c3)
+    return gain * linear(w.shadowing_db * _shadowing(w, a, b, at)) if w.shadowing_db > 0 else gain
 
 
 @inner
-def power_at(w: World, signal: Signal, index: int, distance_m: float) -> float:
-    snr = path_snr_db(w, signal.sender, index, distance_m, signal.start) - signal.cut_db
+def power_at(w: World, signal: Signal, index: int, squared: float) -> float:
+    power = path_gain(w, signal.sender, index, squared, signal.start) * signal.strength
     if w.fading_db > 0:
-        snr += w.fading_db * normal(w, FADING, signal.serial, index)
-    power = math.exp(snr * (1 / _DB_PER_E))
+        power *= linear(w.fading_db * normal(w, FADING, signal.serial, index))
     return power if power >= w.floor else 0.0
+
+
+@inner
+def _shortlist(w: World, index: int, channel: int, sender: int, start: int, end: int) -> int:
+    """Put in `w.rivals` the slots that may be passing a node, with their squared distances for `power`.
+
+    This is the kernel's hottest loop, so it has no branches and takes no roots.
+    """
+    x, y, z = locate(w, index)
+    count, slot, rivals, signals = 0, w.oldest_slot, w.rivals, w.signals
+    m_per_ns, far_m, ring_m = 1 / w.ns_per_m, w.far_m, w.ring_m
+    while slot != NONE:
+        signal = signal_at(signals, slot)
+        squared = squared_m2(ring_m, x - signal.x, y - signal.y, z - signal.z)
+        head_m, tail_m = min((end + 1 - signal.start) * m_per_ns, far_m), (start - 1 - signal.end) * m_per_ns
+        passing = (squared < head_m * abs(head_m)) & (squared > tail_m * abs(tail_m))
+        rival = rival_at(rivals, count)
+        rival.slot, rival.power = slot, squared
+        count += passing & (signal.sender != sender) & (signal.channel == channel)
+        slot = signal.following
+    return count
 
 
 @inner
@@ -72,27 +110,20 @@ def gather(w: World, index: int, channel: int, mode: int, sender: int, start: in
 
     Each is weighted by the harm it does to `mode`, unless that is NONE.
     """
-    count, slot = 0, w.oldest_slot
-    while slot != NONE:
+    if w.oldest_slot == w.newest_slot and sender != NONE:
+        return 0
+    count = 0
+    for position in range(_shortlist(w, index, channel, sender, start, end)):
+        slot, squared = rival_at(w.rivals, position).slot, rival_at(w.rivals, position).power
         signal = signal_at(w.signals, slot)
-        slot = signal.following
-        if signal.sender == sender or signal.end + w.longest_delay <= start:
+        if signal.sender == index or (node_at(w.nodes, index).cut_links and is_cut(w, index, signal.sender)):
             continue
-        if signal.channel != channel or signal.sender == index:
-            continue
-        x, y, z = locate(w, index)
-        distance = math.sqrt(squared_m2(w, x - signal.x, y - signal.y, z - signal.z))
-        delay = delay_ns(w, distance)
-        if signal.start + delay >= end or signal.end + delay <= start or distance > w.far_m:
-            continue
-        if node_at(w.nodes, index).cut_links and is_cut(w, index, signal.sender):
-            continue
-        rival = rival_at(w.rivals, count)
-        rival.start, rival.end, rival.sender = signal.start + delay, signal.end + delay, signal.sender
-        rival.power = power_at(w, signal, index, distance)
+        rival, delay = rival_at(w.rivals, count), delay_ns(w, squared)
+        rival.start, rival.end, rival.slot = signal.start + delay, signal.end + delay, slot
+        rival.power = power_at(w, signal, index, squared)
         if mode != NONE:
             rival.power *= real_at(w.rival_weights, mode * w.mode_count + signal.mode).value
-        count += rival.power > 0
+        count += (rival.power > 0) & (rival.start < end) & (rival.end > start)
     return count
 
 
@@ -102,11 +133,9 @@ def din(w: World, count: int, at: int, end: int) -> tuple[float, int]:
     total = 0.0
     for index in range(count):
         rival = rival_at(w.rivals, index)
-        if rival.start > at:
-            end = min(end, rival.start)
-        elif rival.end > at:
-            total += rival.power
-            end = min(end, rival.end)
+        total += rival.power * ((rival.start <= at) & (rival.end > at))
+        change = rival.start if rival.start > at else rival.end
+        end = min(end, change if change > at else end)
     return total, end
 
 
@@ -117,26 +146,26 @@ def loudest(w: World, count: int) -> int:
     for index in range(count):
         rival = rival_at(w.rivals, index)
         if rival.power > power:
-            sender, power = rival.sender, rival.power
+            sender, power = signal_at(w.signals, rival.slot).sender, rival.power
     return sender
 
 
 @inner
 def _hazard(w: World, curve: int, sinr: float) -> float:
-    point = max((decibels(sinr) - CURVE_FROM_DB) * (1 / CURVE_STEP_DB), 0.0)
-    if point >= CURVE_POINTS - 1:
+    if sinr >= w.flawless:
         return 0.0
+    point = max((decibels(sinr) - CURVE_FROM_DB) * (1 / CURVE_STEP_DB), 0.0)
     below = curve * CURVE_POINTS + int(point)
     low, high = real_at(w.hazards, below).value, real_at(w.hazards, below + 1).value
     return low + (high - low) * (point - int(point))
 
 
 @inner
-def survives(w: World, signal: Signal, index: int, power: float, rivals: int) -> bool:
-    """Whether a frame that ends now is decoded among the first `rivals` gathered signals."""
-    at, hazard, worst = w.now - signal.airtime, 0.0, power
-    while at < w.now:
-        others, until = din(w, rivals, at, w.now)
+def survives(w: World, signal: Signal, index: int, power: float, start: int, rivals: int) -> bool:
+    """Whether a frame that began to arrive at `start` is decoded among the first `rivals` gathered signals."""
+    at, end, hazard, worst = start, start + signal.airtime, 0.0, power
+    while at < end:
+        others, until = din(w, rivals, at, end)
         sinr = power / (1 + others)
         worst = min(worst, sinr)
         if w.per_bit:
@@ -146,5 +175,7 @@ def survives(w: World, signal: Signal, index: int, power: float, rivals: int) ->
         return worst > real_at(w.locks, signal.mode).value
     if not w.per_bit:
         hazard = _hazard(w, min(signal.size, w.size_count - 1), worst)
+    if hazard == 0:
+        return True
     draw = uniform(w, DECODING, signal.serial, index)
     return draw >= hazard or draw >= -math.expm1(-hazard)  # the first test implies the dearer second

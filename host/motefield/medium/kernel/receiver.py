@@ -2,7 +2,7 @@
 
 import math
 
-from motefield.medium.kernel.agenda import ARRIVE, DEPART, schedule
+from motefield.medium.kernel.agenda import LONE_ARRIVE, schedule
 from motefield.medium.kernel.chance import EXTRA_LOSS, uniform
 from motefield.medium.kernel.energy import settle, watch
 from motefield.medium.kernel.native import inner, node_at, real_at, signal_at
@@ -16,25 +16,27 @@ from motefield.medium.kernel.physics import (
     power_at,
     survives,
 )
-from motefield.medium.kernel.space import locate, squared_m2
-from motefield.medium.layout import NEVER, NONE, Node, World
+from motefield.medium.kernel.space import squared_to
+from motefield.medium.layout import NEVER, NONE, Node, Signal, World
 from motefield.medium.model import Miss
 
-HEARD = 0  # in place of a `Miss`
+HEARD, PASSED = 0, -1  # in place of a `Miss`: so far so good, and nothing to report
 
 
 @inner
-def offer(w: World, slot: int, index: int) -> None:
-    """Schedule a signal's arrival at a node, if it is strong enough to be noticed and has not passed."""
+def noticed(w: World, signal: Signal, squared: float, power: float) -> bool:
+    return (squared <= w.reach_m**2) & (power > real_at(w.locks, signal.mode).value)
+
+
+@inner
+def _catch_up(w: World, slot: int, index: int) -> None:
     signal = signal_at(w.signals, slot)
-    x, y, z = locate(w, index)
-    distance = math.sqrt(squared_m2(w, x - signal.x, y - signal.y, z - signal.z))
-    at = signal.start + delay_ns(w, distance)
-    if distance <= w.reach_m and at >= w.now and index != signal.sender:
-        power = power_at(w, signal, index, distance)
-        if power > real_at(w.locks, signal.mode).value:
-            # A sleeping node is offered a signal only to explain the miss. It is offered again on waking.
-            schedule(w, at, ARRIVE, signal.serial, index, slot, power * node_at(w.nodes, index).listening)
+    squared = squared_to(w, index, signal.x, signal.y, signal.z)
+    at = signal.start + delay_ns(w, squared)
+    if at >= w.now and index != signal.sender:
+        power = power_at(w, signal, index, squared)
+        if noticed(w, signal, squared, power):
+            schedule(w, at, LONE_ARRIVE, signal.serial, index, slot, power)
 
 
 @inner
@@ -60,16 +62,19 @@ def set_listening(w: World, index: int, listening: bool, cause: int) -> None:
         while slot != NONE:
             signal = signal_at(w.signals, slot)
             if signal.serial >= node.offered_before and signal.start + w.longest_delay >= w.now:
-                offer(w, slot, index)
+                _catch_up(w, slot, index)
             slot = signal.following
 
 
 @inner
 def arrive(w: World, index: int, slot: int, power: float) -> tuple[int, int]:
-    """A frame's first bit reaches a node. Returns HEARD or a `Miss`, and the rival to blame."""
+    """A frame's first bit reaches a node. Returns HEARD, PASSED or a `Miss`, and the rival to blame.
+
+    A power of 0 marks a node that slept when the frame left. If it woke since, it has a second arrival.
+    """
     node, signal = node_at(w.nodes, index), signal_at(w.signals, slot)
     if power == 0 and (node.listening or signal.serial < node.offered_before):
-        return HEARD, NONE
+        return PASSED, NONE
     if not node.listening:
         return (Miss.ASLEEP.value if node.on else Miss.OFF.value), NONE
     if not w.hears_all and (signal.channel != node.channel or signal.mode != node.mode):
@@ -79,8 +84,8 @@ def arrive(w: World, index: int, slot: int, power: float) -> tuple[int, int]:
     locked = node.locked_until > w.now
     if locked and node.locked_sender == signal.sender and not w.hears_all:
         # Closing in on a sender squeezes its frames together; it does not make them overlap.
-        schedule(w, node.locked_until, ARRIVE, signal.serial, index, slot, power)
-        return HEARD, NONE
+        schedule(w, node.locked_until, LONE_ARRIVE, signal.serial, index, slot, power)
+        return PASSED, NONE
     end = w.now + signal.airtime
     if end > node.receiving_until:
         settle(w, node)
@@ -97,22 +102,20 @@ def arrive(w: World, index: int, slot: int, power: float) -> tuple[int, int]:
         if locked:
             interrupt(w, node, Miss.COLLISION.value)
         node.locked_at, node.locked_until, node.locked_sender = w.now, end, signal.sender
-    schedule(w, end, DEPART, signal.serial, index, slot, power)
     return HEARD, NONE
 
 
 @inner
-def depart(w: World, index: int, slot: int, power: float) -> tuple[int, int]:
+def depart(w: World, index: int, slot: int, power: float, start: int) -> tuple[int, int]:
     """The last bit of a frame that a node locked on to. Returns as `arrive` does."""
     node, signal = node_at(w.nodes, index), signal_at(w.signals, slot)
-    start = w.now - signal.airtime
     if node.hearing_since > start:
         return node.deaf_cause, (node.locked_sender if node.deaf_cause == Miss.COLLISION.value else NONE)
     if signal.stopped:
         return Miss.SENDER_STOPPED.value, NONE
-    rivals = gather(w, index, signal.channel, signal.mode, signal.sender, start, w.now)
-    if not survives(w, signal, index, power, rivals):
-        if w.explain and rivals and survives(w, signal, index, power, 0):
+    rivals = gather(w, index, signal.channel, signal.mode, signal.sender, start, start + signal.airtime)
+    if not survives(w, signal, index, power, start, rivals):
+        if w.explain and rivals and survives(w, signal, index, power, start, 0):
             return Miss.COLLISION.value, loudest(w, rivals)
         return Miss.NOISE.value, NONE
     if w.extra_loss > 0 and uniform(w, EXTRA_LOSS, signal.serial, index) < w.extra_loss:

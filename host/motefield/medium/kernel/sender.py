@@ -3,9 +3,11 @@
 from motefield.medium.kernel.agenda import ASSESS, FINISH, LAUNCH, REFUSE, schedule
 from motefield.medium.kernel.chance import BACKOFF, uniform
 from motefield.medium.kernel.energy import settle, watch
-from motefield.medium.kernel.native import inner, integer_at, node_at, place_at, resize, signal_at
-from motefield.medium.kernel.receiver import assess, interrupt, offer, set_listening
-from motefield.medium.kernel.space import build_grid, column_of, locate, row_of, squared_m2
+from motefield.medium.kernel.native import inner, integer_at, node_at, resize, signal_at
+from motefield.medium.kernel.physics import linear
+from motefield.medium.kernel.receiver import assess, interrupt, set_listening
+from motefield.medium.kernel.space import locate
+from motefield.medium.kernel.spreading import spread
 from motefield.medium.layout import NONE, Rival, Signal, World, dtype
 from motefield.medium.model import Miss
 
@@ -23,20 +25,27 @@ def release(w: World, slot: int) -> None:
 
 
 @inner
-def claim(w: World) -> int:
-    """A free slot. The table of signals may move."""
+def _retire(w: World) -> None:
+    """Free the signals that can no longer overlap a frame still to be decoded."""
     while w.oldest_slot != NONE:
         slot, oldest = w.oldest_slot, signal_at(w.signals, w.oldest_slot)
-        if oldest.start + oldest.airtime + w.longest_delay + w.longest_airtime >= w.now:
+        if oldest.start + oldest.airtime + w.longest_delay * (1 + w.batch) + w.longest_airtime >= w.now:
             break
         w.oldest_slot = oldest.following
         release(w, slot)
+
+
+@inner
+def claim(w: World) -> int:
+    """A free slot. The table of signals may move."""
+    _retire(w)
     if w.free_slot == NONE:
         used = w.signal_room
         w.signal_room = 2 * used + 16
         w.signals = resize(w.signals, w.signal_room * _SIGNAL_BYTES)
         w.rivals = resize(w.rivals, w.signal_room * _RIVAL_BYTES)
         for slot in range(w.signal_room - 1, used - 1, -1):
+            signal_at(w.signals, slot).arrivals, signal_at(w.signals, slot).room = 0, 0
             release(w, slot)
     slot = w.free_slot
     w.free_slot = signal_at(w.signals, slot).following
@@ -65,22 +74,6 @@ def contend(w: World, index: int, slot: int) -> None:
 
 
 @inner
-def _offer_around(w: World, slot: int) -> None:
-    if w.now >= w.grid_until:
-        build_grid(w)
-    signal, radius = signal_at(w.signals, slot), w.reach_m + w.slack_m
-    x, y, z = signal.x, signal.y, signal.z
-    left, right = column_of(w, x - radius), column_of(w, x + radius)
-    for row in range(row_of(w, y - radius), row_of(w, y + radius) + 1):
-        first = integer_at(w.cell_starts, row * w.columns + left).value
-        for position in range(first, integer_at(w.cell_starts, row * w.columns + right + 1).value):
-            place = place_at(w.places, position)
-            near = squared_m2(w, place.x - x, place.y - y, place.z - z) <= radius * radius
-            if near and (w.explain or node_at(w.nodes, place.node).listening):
-                offer(w, slot, place.node)
-
-
-@inner
 def launch(w: World, index: int, slot: int) -> None:
     """Put a frame on the air, unless its sender is still sending another."""
     node, signal = node_at(w.nodes, index), signal_at(w.signals, slot)
@@ -91,6 +84,7 @@ def launch(w: World, index: int, slot: int) -> None:
         signal.airtime = integer_at(w.airtimes, node.mode * w.size_count + signal.size).value
     signal.start, signal.end = w.now, w.now + signal.airtime
     signal.channel, signal.mode, signal.cut_db = node.channel, node.mode, node.cut_db
+    signal.strength = linear(-node.cut_db) if node.cut_db else 1.0
     signal.x, signal.y, signal.z = locate(w, index)
     signal.serial, signal.following = w.serial, NONE
     w.serial += 1
@@ -107,7 +101,7 @@ def launch(w: World, index: int, slot: int) -> None:
     watch(w, index)
     interrupt(w, node, Miss.SENDING.value)
     schedule(w, signal.end, FINISH, signal.serial, index, slot, 0.0)
-    _offer_around(w, slot)
+    spread(w, slot)
 
 
 @inner

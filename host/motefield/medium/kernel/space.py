@@ -53,11 +53,17 @@ def locate(w: World, index: int) -> tuple[float, float, float]:
 
 
 @inner
-def squared_m2(w: World, dx: float, dy: float, dz: float) -> float:
+def squared_m2(ring_m: float, dx: float, dy: float, dz: float) -> float:
     """The square of a distance, the short way round on a ring."""
-    if w.ring_m > 0:
-        dx = min(abs(dx), w.ring_m - abs(dx))
+    if ring_m > 0:
+        dx = min(abs(dx), ring_m - abs(dx))
     return dx * dx + dy * dy + dz * dz
+
+
+@inner
+def squared_to(w: World, index: int, x: float, y: float, z: float) -> float:
+    node_x, node_y, node_z = locate(w, index)
+    return squared_m2(w.ring_m, node_x - x, node_y - y, node_z - z)
 
 
 @inner
