@@ -20,7 +20,7 @@ def command(
         ),
     ] = None,
     figures: FiguresOption = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: reproduce-PAPER.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: runs/reproduce-PAPER.")] = None,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
     as_json: JsonOption = False,

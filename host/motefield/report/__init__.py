@@ -3,6 +3,7 @@
 from .figure import Curve, Figure, Table, number
 from .page import Claim, Heading, Listing, Part, Tile, render_page, render_parts
 from .plots import Plot
+from .run_folder import RunFolder, write_report
 
 __all__ = [
     "Claim",
@@ -12,9 +13,11 @@ __all__ = [
     "Listing",
     "Part",
     "Plot",
+    "RunFolder",
     "Table",
     "Tile",
     "number",
     "render_page",
     "render_parts",
+    "write_report",
 ]

@@ -75,4 +75,14 @@ def number(value: float | None) -> str:
 def duration(seconds: float) -> tuple[float, str]:
     """The unit in which to show a span of time: its length in seconds, and its name."""
     units = ((86400.0, "days"), (3600.0, "hours"), (60.0, "minutes"))
-    return next((unit for unit in units if seconds >= 3 * unit[0]), (1.0, "seconds"))
+    return next((unit for unit in units if seconds >= 3 * unit[0]), (1.0, "s"))
+
+
+def span(seconds: float) -> str:
+    length, unit = duration(seconds)
+    return f"{number(seconds / length)} {unit}"
+
+
+def percent(part: int, whole: int) -> str:
+    """Rounded down, so that 100% means all."""
+    return "under 0.1%" if 0 < 1000 * part < whole else f"{1000 * part // whole / 10:g}%"

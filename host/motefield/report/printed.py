@@ -43,7 +43,7 @@ def check_format(suffix: str | None) -> None:
 
 def print_files(items: Sequence[Figure | Table], suffix: str) -> dict[str, bytes]:
     """File names and contents: a drawing and a CSV for each figure, and a CSV for each table."""
-    files = {}
+    files: dict[str, bytes] = {}
     for item in items:
         stem = "-".join(re.findall(r"[^\W_]+", item.title.lower()))[:80]
         stem += f"-{len(files)}" if f"{stem}.csv" in files else ""
@@ -91,7 +91,7 @@ def _draw_curves(axes: "Axes", figure: Figure) -> list[Any]:
     ordered = sorted(place.values())
     room = 0.8 * min((b - a for a, b in itertools.pairwise(ordered)), default=1)
     width = room / len(figure.curves) if figure.kind == "bar" else room
-    floor = dict.fromkeys(every_x, 0.0)
+    floor: dict[Any, float] = dict.fromkeys(every_x, 0.0)
     handles: list[Any] = []
     for index, curve in enumerate(figure.curves):
         y = [math.nan if value is None else value for value in curve.y]

@@ -157,7 +157,7 @@ def _rows_by_node(
         node: np.array([row for _, row in sorted(first[node].items())])
         for node in sorted(first, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
     }
-    filled = ~np.isnan(list(values.values())).all(axis=0)
+    filled = np.isfinite(list(values.values())).sum(axis=0)
     return {node: rows for node, rows in rows_of.items() if filled[rows].any()}
 
 

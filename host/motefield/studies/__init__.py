@@ -1,6 +1,7 @@
 """Studies of many runs: sweeps, and the papers' claims. `papers` says how to add a paper."""
 
 from ..report import Claim, Curve, Figure, Table, number
+from .grid import Sweep, sweep
 from .lab import Lab
 from .papers import Findings, Study, reproduce, verdict
 from .results import Results, curve_of
@@ -15,6 +16,7 @@ __all__ = [
     "Lab",
     "Results",
     "Study",
+    "Sweep",
     "Table",
     "curve_of",
     "difference",
@@ -22,5 +24,6 @@ __all__ = [
     "number",
     "ratio",
     "reproduce",
+    "sweep",
     "verdict",
 ]

@@ -30,9 +30,9 @@ Measure = Callable[[Scenario], Mapping[str, Any]]
 
 def summarise(scenario: Scenario) -> Mapping[str, Any]:
     """The default measure: the run's summary."""
-    from .. import run
+    from ..running import run
 
-    return run(scenario, out=None).summary
+    return run(scenario).summary
 
 
 class Lab:
@@ -112,7 +112,8 @@ class Lab:
         )
         self.reused += len(results)
         with ExitStack() as stack:
-            executor, function = self._executor, perform
+            executor = self._executor
+            function: Callable[[Job], str] = perform
             if self._scheduler and waiting:
                 from .remote import cluster
 

@@ -27,7 +27,7 @@ from ..report import Claim, Figure, Heading, Part, Table, render_page
 from ..report.printed import check_format, print_files
 from ..scenario.section import closest
 from ..scenario.slot import own_class
-from .folder import StudyFolder
+from .folder import STORE, study_folder
 from .lab import Lab, Settings
 
 PAPERS = ("eerfq", "nagt", "elmda", "dpmca", "qsps")
@@ -105,9 +105,9 @@ def reproduce(
     module = importlib.import_module(f".{paper}", __package__)
     if own and module.SLOT is None:
         raise InputError(f"--with: the study of {paper} has no place for a class of your own. Leave it out.")
-    path = Path(out or f"reproduce-{paper}")
+    path = Path(out or f"runs/reproduce-{paper}")
     study = Study(
-        path / "runs",
+        path / STORE,
         full=full,
         slot=module.SLOT,
         own=own,
@@ -115,15 +115,14 @@ def reproduce(
         scheduler=scheduler,
         progress=progress,
     )
-    folder = StudyFolder(path)
-    with study:
+    with study_folder(path) as files, study:
         findings: Findings = module.reproduce(study)
-    parts: list[Part] = [
-        Heading("Claims", findings.method),
-        *findings.claims,
-        Heading("Measurements"),
-        *findings.figures,
-    ]
-    drawn = print_files(findings.figures, figures) if figures else {}
-    folder.publish(drawn | {"report.html": render_page(findings.title, findings.citation, parts).encode()})
+        parts: list[Part] = [
+            Heading("Claims", findings.method),
+            *findings.claims,
+            Heading("Measurements"),
+            *findings.figures,
+        ]
+        drawn = print_files(findings.figures, figures) if figures else {}
+        files |= drawn | {"report.html": render_page(findings.title, findings.citation, parts).encode()}
     return Reproduction(findings, path / "report.html", [path / name for name in drawn])

@@ -47,8 +47,9 @@ def cluster(address: str, jobs: Sequence[Job]) -> Iterator[tuple[Executor, Calla
     """An executor, and the function that performs one of `jobs` on it. Dask reruns a dead worker's jobs."""
     places = {path: Path(*Path(path).parts[1:]).as_posix() for job in jobs for path in job.files}
     parcel = Parcel({place: Path(path).read_bytes() for path, place in places.items()})
+    connect: Any = distributed.Client
     try:
-        client: Any = distributed.Client(address, timeout=CONNECT_S, set_as_default=False)
+        client = connect(address, timeout=CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise RunError(
             f"--scheduler {address}: {error}. Give the address that `dask scheduler` prints."

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -42,7 +43,7 @@ class Table:
             raise self.error(cells.index(""), column, "is empty. Fill it in or remove the row.")
         return cells
 
-    def refuse_repeats(self, column: str, values: list[str] | list[int]) -> None:
+    def refuse_repeats(self, column: str, values: Sequence[str | int]) -> None:
         first: dict[str | int, int] = {}
         for row, value in enumerate(values):
             if first.setdefault(value, row) != row:

@@ -1,0 +1,60 @@
+"""`motefield sweep`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .output import JsonOption, ScenarioArgument, SetOption, print_json, print_rows, progress
+from .study_options import FiguresOption, SchedulerOption, WorkersOption
+
+
+def command(
+    scenario: ScenarioArgument,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where results go. Give it again to resume.")],
+    vary: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=A,B", help="A setting and its values. May be repeated.")
+    ] = None,
+    seeds: Annotated[int, typer.Option(metavar="N", help="Runs of each combination.")] = 5,
+    settings: SetOption = None,
+    figures: FiguresOption = None,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run a grid of settings over many seeds, and compare each value with the first."""
+    from ..scenario.files import parse_settings
+    from ..studies.grid import parse_vary, sweep
+
+    with progress("sweep") as advance:
+        result = sweep(
+            scenario,
+            parse_vary(vary or ()),
+            seeds,
+            out,
+            settings=parse_settings(settings),
+            figures=figures,
+            workers=workers,
+            scheduler=scheduler,
+            progress=advance,
+        )
+    if as_json:
+        comparisons = [asdict(found) | {"finding": found.finding} for found in result.comparisons]
+        print_json(vars(result) | {"results": result.results.rows, "comparisons": comparisons})
+        return
+    sections: dict[str, dict[str, str]] = {}
+    for found in result.comparisons:
+        change = f"; {found.finding}, difference {found.difference}" if found.difference else ""
+        sections.setdefault(found.measure, {})[f"  {found.where} {found.setting}"] = f"{found.value}{change}"
+    for measure, rows in sections.items():
+        print(measure)
+        print_rows(rows)
+    print()
+    ending: dict[str, object] = {"Not reached": "; ".join(result.unreached)} if result.unreached else {}
+    ending |= {
+        "Runs": f"{result.ran} new, {result.reused} reused",
+        "Results": result.table,
+        "Report": result.report,
+    }
+    print_rows(ending | ({"Figures": f"{len(result.figures)} files beside it"} if result.figures else {}))

@@ -1,0 +1,76 @@
+"""A run's folder, and its report.html."""
+
+import csv
+import importlib
+import itertools
+import json
+import pkgutil
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..scenario.files import load
+from ..scenario.model import Scenario
+from . import views
+from .figure import duration, span
+from .page import render_page
+
+FORMAT = 1
+
+
+class RunFolder:
+    """What `motefield run` wrote. Each file is read when a view first asks for it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.summary = self.json("summary.json")
+        if not self.summary:
+            raise InputError(f"{path} has no summary.json. Give the folder of a finished run.")
+        self.unit_s, self.unit = duration(self.summary["duration_s"])
+        """The unit that suits a time axis: its length, and its name."""
+
+    @cached_property
+    def scenario(self) -> Scenario:
+        return load(self.path / "scenario.toml")
+
+    @cached_property
+    def timeline(self) -> dict[str, Any]:
+        return self.json("timeline.json")
+
+    @cached_property
+    def nodes(self) -> list[dict[str, str]]:
+        """The rows of nodes.csv, in the timeline's order."""
+        return self.rows("nodes.csv")
+
+    def json(self, name: str) -> dict[str, Any]:
+        """A JSON file's object. It is empty if there is no such file."""
+        path = self.path / name
+        data: dict[str, Any] = json.loads(path.read_bytes()) if path.is_file() else {}
+        if data.get("format", FORMAT) > FORMAT:
+            raise InputError(f"{path} is from a newer motefield. Upgrade, or run the scenario again.")
+        return data
+
+    def rows(self, name: str, most: int | None = None) -> list[dict[str, str]]:
+        """A CSV file's first `most` rows. There are none if there is no such file."""
+        if not (self.path / name).is_file():
+            return []
+        with (self.path / name).open(encoding="utf-8", newline="") as file:
+            return list(itertools.islice(csv.DictReader(file), most))
+
+
+def write_report(run_dir: str | Path) -> Path:
+    """Write report.html into a run's folder, from the files there."""
+    run = RunFolder(Path(run_dir))
+    names = (found.name for found in pkgutil.iter_modules(views.__path__))
+    modules = sorted(
+        (importlib.import_module(f"{views.__name__}.{name}") for name in names), key=lambda view: view.ORDER
+    )
+    parts = [part for view in modules for part in view.parts(run)]
+    summary = run.summary
+    subtitle = (
+        f"{summary['nodes']:,} emulated nodes for {span(summary['duration_s'])}, seed {summary['seed']}"
+    )
+    report = run.path / "report.html"
+    report.write_text(render_page(summary["scenario"], subtitle, parts), encoding="utf-8")
+    return report

@@ -1,0 +1,76 @@
+"""What became of the readings, and how long they took."""
+
+import itertools
+
+from ..figure import Curve, Figure, Table, percent
+from ..page import Heading, Part
+from ..run_folder import RunFolder
+
+ORDER = 20
+WORST_NODES = 8
+
+_CAUSES = {
+    "battery_empty": "The mote that held it ran out of energy.",
+    "channel_busy": "The channel was never clear.",
+    "duty_cycle": "The region's airtime allowance was spent.",
+    "hop_limit": "It went too many hops.",
+    "link_cut": "A fault cut the link.",
+    "link_failed": "The modem or radio failed to send.",
+    "no_ack": "No next hop acknowledged it.",
+    "no_route": "No neighbour led to a sink.",
+    "node_killed": "A fault killed a mote that it needed.",
+    "node_rebooted": "A fault rebooted a mote that it needed.",
+    "queue_full": "A queue had no room.",
+    "sink_offline": "A fault took the sink offline.",
+    "too_long": "It did not fit in a frame.",
+    "unheard": "It was sent, and nobody took it on.",
+}
+
+
+def parts(run: RunFolder) -> list[Part]:
+    if not run.summary["generated"]:
+        return []
+    found: list[Part] = [Heading("Delivery")]
+    if run.timeline:
+        found += [_through_time(run), *_delays(run)]
+    return [*found, _fates(run), *_worst_nodes(run)]
+
+
+def _through_time(run: RunFolder) -> Figure:
+    frames = run.timeline["frames"]
+    times = [round(frame["time_s"] / run.unit_s, 3) for frame in frames]
+    curves = [Curve(key, times, [frame[key] for frame in frames]) for key in ("generated", "delivered")]
+    return Figure("Readings so far", f"time ({run.unit})", "readings", curves)
+
+
+def _delays(run: RunFolder) -> list[Part]:
+    bins = run.timeline["delays"]
+    if not bins:
+        return []
+    total = sum(count for _, _, count in bins)
+    within = [round(100 * count / total, 2) for count in itertools.accumulate(count for _, _, count in bins)]
+    curve = Curve("delivered", [bins[0][0], *(high for _, high, _ in bins)], [0, *within])
+    return [Figure("Delay", "delay (s)", "deliveries within it (%)", [curve], log_x=True)]
+
+
+def _fates(run: RunFolder) -> Table:
+    summary = run.summary
+    lost = sorted(summary["lost"].items(), key=lambda item: -item[1])
+    fates = [
+        ("delivered", summary["delivered"], "The sink knows its value."),
+        ("queued", summary["queued"], "A mote still held it at the end."),
+        *((f"lost: {cause}", count, _CAUSES.get(cause, "")) for cause, count in lost),
+    ]
+    rows = [
+        [fate, count, f"{percent(count, summary['generated'])}. {meaning}"] for fate, count, meaning in fates
+    ]
+    caption = "A loss counts under the cause that ended its last copy." if lost else "No reading was lost."
+    return Table("Losses by cause", ["Fate", "Readings", ""], rows, caption)
+
+
+def _worst_nodes(run: RunFolder) -> list[Part]:
+    counts = [(node["name"], int(node["delivered"]), int(node["generated"])) for node in run.nodes]
+    short = sorted((count for count in counts if count[1] < count[2]), key=lambda count: count[1] / count[2])
+    rows = [[name, made - arrived, made] for name, arrived, made in short[:WORST_NODES]]
+    caption = "To follow a node's reading hop by hop: motefield why RUN_DIR --node N"
+    return [Table("Nodes that deliver least", ["Node", "Undelivered", "Of"], rows, caption)] if rows else []

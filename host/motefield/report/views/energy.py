@@ -1,0 +1,81 @@
+"""Batteries, where their energy goes, and the currents behind those figures."""
+
+import statistics
+
+from ...boards import load_board
+from ..figure import Cell, Curve, Figure, Table
+from ..page import Heading, Part
+from ..run_folder import RunFolder
+
+ORDER = 30
+MOST_BARS = 60
+
+_STATES = {"base": "always on", "work": "processing"}
+_FIGURES = {
+    "send_ma": "Link, sending (mA)",
+    "receive_ma": "Link, receiving (mA)",
+    "listen_ma": "Link, listening (mA)",
+    "sleep_ma": "Link, asleep (mA)",
+    "mcu_awake_ma": "Microcontroller, awake (mA)",
+    "mcu_sleep_ma": "Microcontroller, asleep (mA)",
+    "awake_ms": "Time awake for an event (ms)",
+}
+
+
+def parts(run: RunFolder) -> list[Part]:
+    motes = [at for at, node in enumerate(run.nodes) if node["battery_days"]]
+    if not motes or not run.timeline:
+        return []
+    return [Heading("Energy"), _batteries(run, motes), _days(run, motes), _by_state(run), _basis(run)]
+
+
+def _batteries(run: RunFolder, motes: list[int]) -> Figure:
+    frames = run.timeline["frames"]
+    times = [round(frame["time_s"] / run.unit_s, 3) for frame in frames]
+    levels = [sorted(round(100 * frame["battery"][at], 2) for at in motes) for frame in frames]
+    curves = [
+        Curve("median", times, [statistics.median_low(level) for level in levels]),
+        Curve("emptiest", times, [level[0] for level in levels]),
+        Curve("fullest", times, [level[-1] for level in levels]),
+    ]
+    return Figure("Batteries", f"time ({run.unit})", "charge left (%)", curves)
+
+
+def _days(run: RunFolder, motes: list[int]) -> Figure:
+    nodes = sorted((run.nodes[at] for at in motes), key=lambda node: float(node["battery_days"]))[:MOST_BARS]
+    labels = [
+        node["id"] if node["name"] == node["id"] else f"{node['name']} ({node['id']})" for node in nodes
+    ]
+    curve = Curve("days", labels, [float(node["battery_days"]) for node in nodes])
+    caption = "From a full battery, at the rate of this run."
+    caption += f" These are the {MOST_BARS} shortest of {len(motes):,}." * (len(motes) > MOST_BARS)
+    return Figure("Battery days", "node", "days", [curve], "bar", caption)
+
+
+def _by_state(run: RunFolder) -> Figure:
+    spent = {
+        _STATES.get(state, state): joules for state, joules in run.timeline["energy_j"].items() if joules
+    }
+    curve = Curve("energy", list(spent), list(spent.values()))
+    return Figure("Where the energy goes", "state", "all motes (J)", [curve], "bar")
+
+
+def _basis(run: RunFolder) -> Table:
+    energy = run.scenario.energy
+    columns = ["Figure", "Value", "Source"]
+    rows: list[list[Cell]]
+    if energy.model == "board":
+        board = load_board(run.scenario.board)
+        rows = [[_FIGURES.get(key, key), value, source] for key, value, source in board.draw().figures]
+        battery = [
+            "Battery (J)",
+            energy.battery_j or board.battery.joules,
+            "the scenario" if energy.battery_j else "the board file",
+        ]
+        caption = (
+            f"The link runs at {board.power.link_v:g} V and the microcontroller at {board.power.mcu_v:g} V."
+        )
+        return Table(f"Currents of the {board.title}", columns, [*rows, battery], caption)
+    keys = ("send_w", "receive_w", "listen_w", "sleep_w") if energy.model == "given" else ()
+    rows = [[f"energy.{key}", getattr(energy, key), "the scenario"] for key in (*keys, "battery_j")]
+    return Table(f"Energy model: {energy.model}", columns, rows, "These figures are not a real board's.")

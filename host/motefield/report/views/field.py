@@ -1,0 +1,26 @@
+"""The nodes and their routes, through time."""
+
+from ..field_plot import Moment, field_plot
+from ..figure import number
+from ..page import Part
+from ..run_folder import RunFolder
+
+ORDER = 10
+
+
+def parts(run: RunFolder) -> list[Part]:
+    if not run.timeline or not run.nodes:
+        return []
+    index = {node: at for at, node in enumerate(run.timeline["ids"])}
+    moments = [
+        Moment(
+            f"{number(frame['time_s'] / run.unit_s)} {run.unit}",
+            frame["position_m"],
+            frame["battery"],
+            frame["alive"],
+            [index.get(hop) for hop in frame["state"].get("next_hop", ())],
+        )
+        for frame in run.timeline["frames"]
+    ]
+    names = [f"node {node['id']}" + f" ({node['name']})" * (node["name"] != node["id"]) for node in run.nodes]
+    return [field_plot(names, [node["role"] for node in run.nodes], moments)]

@@ -1,0 +1,29 @@
+"""The figures at the top."""
+
+from ..figure import number, percent, span
+from ..page import Part, Tile
+from ..run_folder import RunFolder
+
+ORDER = 0
+
+
+def parts(run: RunFolder) -> list[Part]:
+    summary = run.summary
+    generated, delivered = summary["generated"], summary["delivered"]
+    tiles: list[Part] = []
+    if generated:
+        tiles.append(
+            Tile("Delivered", percent(delivered, generated), f"{delivered:,} of {generated:,} readings")
+        )
+        lost = sum(summary["lost"].values())
+        tiles.append(Tile("Lost", f"{lost:,}", f"and {summary['queued']:,} still queued"))
+    if delivered:
+        tiles.append(Tile("Mean delay", span(summary["mean_delay_s"]), "from sensor to sink"))
+    if summary["first_death_s"] is not None:
+        detail = f"after {summary['delivered_at_first_death']:,} deliveries"
+        tiles.append(Tile("First empty battery", span(summary["first_death_s"]), detail))
+    elif summary["least_battery_days"] is not None:
+        detail = f"the busiest mote; median {number(summary['median_battery_days'])}"
+        tiles.append(Tile("Battery life", f"{number(summary['least_battery_days'])} days", detail))
+    detail = f"{number(summary['transmissions'] / delivered)} a delivered reading" if delivered else ""
+    return [*tiles, Tile("Transmissions", f"{summary['transmissions']:,}", detail)]

@@ -1,0 +1,125 @@
+"""`sweep`: a grid of settings by seeds, with results.csv and a report of paired comparisons."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..report import Heading, Listing, Part, render_page
+from ..report.printed import check_format, print_files
+from ..scenario.files import ScenarioLike, dump, load, parse_value
+from ..scenario.model import Scenario
+from ..spreadsheet import csv_text
+from .comparison import Analysis, Comparison
+from .folder import STORE, study_folder
+from .lab import Lab, Settings
+from .results import Results
+
+_METHOD = (
+    "Each setting is compared with the first on the same seeds, and so on the same fields. Intervals are "
+    "Student's, at 95%, each for its own comparison."
+)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    results: Results
+    """The rows of results.csv."""
+    comparisons: list[Comparison]
+    unreached: list[str]
+    """The measures, such as lifetimes, that no run reached."""
+    ran: int
+    reused: int
+    table: Path
+    report: Path
+    figures: list[Path]
+
+
+def sweep(
+    scenario: ScenarioLike,
+    vary: Mapping[str, Sequence[Any]],
+    seeds: int,
+    out: str | Path,
+    *,
+    settings: Settings | None = None,
+    figures: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Sweep:
+    """Run each combination in `vary` with `seeds` seeds, counted from the scenario's own.
+
+    Runs that are already in `out`, from the same code, settings and input files, are not repeated.
+    """
+    _check(vary, seeds)
+    check_format(figures)
+    first = load(scenario, {**(settings or {}), **{key: values[0] for key, values in vary.items()}})
+    out = Path(out)
+    lab = Lab(out / STORE, workers=workers, scheduler=scheduler, progress=progress)
+    with study_folder(out) as files, lab:
+        every_seed = range(first.seed, first.seed + seeds)
+        results = _numbers(lab.runs(scenario, vary, every_seed, settings=settings), vary)
+        analysis = Analysis(results, list(vary))
+        drawn = print_files(analysis.figures(), figures) if figures else {}
+        subtitle = f"{len(results.rows):,} runs: {' by '.join([*vary, f'{seeds} seeds'])}"
+        files |= drawn
+        files["report.html"] = render_page(
+            f"Sweep of {first.name}", subtitle, _parts(analysis, first)
+        ).encode()
+        files["results.csv"] = csv_text([results.rows[0], *(row.values() for row in results.rows)]).encode()
+    paths = out / "results.csv", out / "report.html", [out / name for name in drawn]
+    return Sweep(results, analysis.comparisons(), analysis.unreached, lab.ran, lab.reused, *paths)
+
+
+def parse_vary(assignments: Iterable[str]) -> dict[str, list[Any]]:
+    """The `KEY=A,B` arguments of `--vary`. A comma within quotes or brackets belongs to its value."""
+    vary: dict[str, list[Any]] = {}
+    for assignment in assignments:
+        key, _, text = assignment.partition("=")
+        values, depth = [""], 0
+        for piece in re.findall(r'"[^"]*"|.', text):
+            depth += (piece in "[{") - (piece in "]}")
+            if piece == "," and not depth:
+                values.append("")
+            else:
+                values[-1] += piece
+        if not key.strip() or not all(value.strip() for value in values):
+            raise InputError(f"--vary {assignment}: write it as KEY=A,B, such as field.nodes=50,100.")
+        vary.setdefault(key.strip(), []).extend(map(parse_value, values))
+    return vary
+
+
+def _parts(analysis: Analysis, first: Scenario) -> list[Part]:
+    unreached = f" Not reached in any run: {'; '.join(analysis.unreached)}." if analysis.unreached else ""
+    return [
+        *analysis.figures(),
+        Heading("Paired comparisons", _METHOD + unreached),
+        *analysis.tables(),
+        Listing("The scenario of the first run", dump(first)),
+    ]
+
+
+def _check(vary: Mapping[str, Sequence[Any]], seeds: int) -> None:
+    if seeds < 1:
+        raise InputError(f"--seeds {seeds}: give 1 or more. An interval needs at least 2.")
+    if "seed" in vary:
+        raise InputError("--vary seed: use --seeds N for how many, and --set seed=N for the first.")
+    for key, values in vary.items():
+        if isinstance(values, str) or not values or any(values.count(value) > 1 for value in values):
+            raise InputError(f"--vary {key}: give a list of values, each once.")
+
+
+def _numbers(results: Results, vary: Mapping[str, object]) -> Results:
+    """The same columns in every row, with only the summary's numbers. What a run never counted is 0."""
+    labels = [*vary, "seed", "hash"]
+    found = {
+        key: None
+        for row in results.rows
+        for key, value in row.items()
+        if isinstance(value, int | float | None)
+    }
+    counts = sorted(key for key in found if key.startswith(("lost.", "counters.")))
+    blank = dict.fromkeys([*labels, *(key for key in found if key not in counts)]) | dict.fromkeys(counts, 0)
+    return Results([{key: row.get(key, default) for key, default in blank.items()} for row in results.rows])
