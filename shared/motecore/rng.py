@@ -9,7 +9,10 @@ _A = const(32730)
 
 class Rng:
     def __init__(self, seed: int) -> None:
-        self._state = seed * 0x9E3779B97F4A7C15 % (_A * 32768 - 2) + 1
+        # The generator is linear, so seeds that are close must be scattered or their draws would be related.
+        for _ in range(3):
+            seed = (seed ^ seed >> 29) * 0x9E3779B97F4A7C15 + 1 & 0xFFFFFFFFFFFFFFFF
+        self._state = seed % (_A * 32768 - 2) + 1
 
     def below(self, limit: int) -> int:
         """One of 32,768 evenly spread values from 0 up to, but not including, `limit`."""

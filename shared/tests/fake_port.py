@@ -1,0 +1,84 @@
+"""A port that keeps what a node does, and a clock for its alarms."""
+
+from collections import deque
+
+from motecore.node import Node
+from motecore.port import NEVER, SENT
+from motefield.emulator.cipher import SharedCcm
+
+# One millisecond a byte.
+LINK = {
+    "mtu": 64,
+    "range_m": 100,
+    "reach_us": 0,
+    "turnaround_us": 0,
+    "airtime": [0, 1000, 8, 0],
+    "senses": True,
+}
+
+
+class FakePort:
+    def __init__(self, id=1, role="sensor", **config):
+        self.config = {"id": id, "role": role, "seed": id, "link": LINK} | config
+        self.stored = {"nonce": id.to_bytes(4) + bytes(3)}
+        self.queue = deque()
+        self.sent, self.emitted, self.dropped, self.sensed = [], [], [], []
+        self.busy = False
+        self.reboot()
+
+    def reboot(self):
+        self.now, self.alarms, self.answers = 0, {}, []
+        self.node = Node(self.config, self)
+        self.node.boot(0, dict(self.stored), len(self.queue))
+
+    def run(self, until):
+        while True:
+            due = [(at, "on_alarm", alarm) for alarm, at in self.alarms.items()] + self.answers
+            first = min(due, key=lambda event: event[0], default=None)
+            if first is None or first[0] > until:
+                self.now = until
+                return
+            at, event, *arguments = first
+            self.alarms.pop(arguments[0]) if event == "on_alarm" else self.answers.remove(first)
+            self.now = max(self.now, at)
+            getattr(self.node, event)(self.now, *arguments)
+
+    def send(self, frame, at_us):
+        at_us = max(at_us, self.now)
+        self.sent.append((at_us, frame))
+        self.answers.append((at_us + self.node.link.airtime_us(len(frame)), "on_sent", SENT))
+
+    def sense(self, at_us):
+        self.sensed.append(at_us)
+        self.answers.append((at_us, "on_sensed", self.busy, None))
+
+    def sample(self, stamp_us):
+        self.answers.append((self.now, "on_sample", stamp_us, [7]))
+
+    def set_alarm(self, alarm, at_us):
+        self.alarms.pop(alarm, None)
+        if at_us != NEVER:
+            self.alarms[alarm] = at_us
+
+    def fetch(self):
+        self.answers.append((self.now, "on_fetched", self.queue[0]))
+
+    def listen(self, on):
+        self.listening = on
+
+    def store(self, key, value):
+        self.stored[key] = value
+
+    def enqueue(self, record):
+        self.queue.append(record)
+
+    def dequeue(self):
+        self.queue.popleft()
+
+    def emit(self, data):
+        self.emitted.append(data)
+
+    def drop(self, packet, cause):
+        self.dropped.append(cause)
+
+    cipher = SharedCcm
