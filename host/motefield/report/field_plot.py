@@ -47,7 +47,7 @@ def field_plot(names: Sequence[str], roles: Sequence[str], moments: Sequence[Mom
             "aspectratio": dict(
                 zip("xyz", 1.7 * np.maximum(size * [1, 1, stretch] / length, 0.1), strict=True)
             ),
-            "camera": {"eye": {"x": 0.9, "y": -1.75, "z": 0.85}, "center": {"z": -0.2}},
+            "camera": {"eye": {"x": 0.6, "y": -1.9, "z": 0.7}, "center": {"z": -0.35}},
         },
     }
     captions = ["Colour is the battery left."]
@@ -64,12 +64,10 @@ def field_plot(names: Sequence[str], roles: Sequence[str], moments: Sequence[Mom
         changes.append(
             {key: value for key, value in moment._asdict().items() if value != getattr(before, key)}
         )
-    emptiest = min(min(moment.battery) for moment in moments)
     extra = {
         "names": list(map(literal, names)),
         "roles": roles,
         "deep": deep,
-        "emptiest": emptiest,
         "changes": changes,
     }
     return Plot("The field", [], layout, " ".join(captions), wide=True, script="field.js", extra=extra)

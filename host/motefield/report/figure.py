@@ -69,7 +69,10 @@ def number(value: float | None) -> str:
     """A number for people to read: three significant digits, and every digit before the point."""
     if value is None:
         return "\N{EN DASH}"
-    return f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.{4 if 99.9 < abs(value) < 100 else 3}g}"
+    if abs(value) >= 999.5:
+        return f"{value:,.0f}"
+    texts = (f"{value:.{digits}g}" for digits in range(3, 10))
+    return next((text for text in texts if text != "100" or value >= 100), "100")  # 99.96% is not all
 
 
 def duration(seconds: float) -> tuple[float, str]:

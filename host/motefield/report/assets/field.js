@@ -1,5 +1,5 @@
 // Draws the plot that field_plot.py describes, with its slider.
-motefield.scripts["field.js"] = (element, _, layout, { names, roles, deep, emptiest, changes }) => {
+motefield.scripts["field.js"] = (element, _, layout, { names, roles, deep, changes }) => {
   const moments = [];
   for (const change of changes) moments.push({ ...moments.at(-1), ...change });
 
@@ -27,7 +27,7 @@ motefield.scripts["field.js"] = (element, _, layout, { names, roles, deep, empti
       group("motes", (node) => alive[node] && !fixed(node), (nodes) => ({
         size,
         color: nodes.map((node) => 100 * battery[node]),
-        cmin: Math.min(Math.floor(100 * emptiest), 99),
+        cmin: 0,
         cmax: 100,
         colorscale: [[0, "#d55e00"], [0.5, "#e6b800"], [1, "#0072b2"]],
         colorbar: { ticksuffix: "%", thickness: 10, len: 0.6, outlinewidth: 0 },

@@ -28,8 +28,8 @@ def parts(run: RunFolder) -> list[Part]:
         if row["value"] and row["node"] in nodes:
             time = row["time"] if dated else round(float(row["time"]) / run.unit_s, 4)
             series[row["quantity"]][row["node"]].append((time, float(row["value"])))
-    part = f"first {MOST_ROWS:,} rows" if len(rows) == MOST_ROWS else "rows"
-    heading = Heading("Readings", f"Up to {MOST_NODES} motes, from the {part} of readings.csv.")
+    part = f"the first {MOST_ROWS:,} rows of " if len(rows) == MOST_ROWS else ""
+    heading = Heading("Readings", f"Up to {MOST_NODES} motes, from {part}readings.csv.")
     plots = [_plot(quantity, by_node, None if dated else run.unit) for quantity, by_node in series.items()]
     return [heading, *plots] if plots else []
 
