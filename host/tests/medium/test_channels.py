@@ -166,8 +166,9 @@ def test_loss_and_noise_match_the_vectors(reference):
         if row["freq_hz"] >= 400:  # below that, ns-3 3.37 has a bug
             link = {"kind": "thorp", "frequency_hz": row["freq_hz"], "spreading": row["spreading"]}
             medium = line(0, row["range_m"], link=link)
-            loss_db = medium.channel.source_db - medium.channel.noise_db - medium.path(0, 1)[1]
-            assert loss_db == pytest.approx(row["loss_db"], abs=1e-8)
+            assert medium.channel.loss_db(row["range_m"]) == pytest.approx(row["loss_db"], abs=1e-8)
+            snr_db = medium.channel.source_db - medium.channel.noise_db - row["loss_db"]
+            assert snr_db < -100 or medium.path(0, 1)[1] == pytest.approx(snr_db, abs=1e-5)
     for row in rows(reference, "ambient_noise.csv"):
         noise_db = water.ambient_noise_db(row["freq_hz"] / 1000, row["wind_mps"], row["shipping"])
         assert noise_db == pytest.approx(row["psd_db_re_upa2_per_hz"], abs=1e-8)

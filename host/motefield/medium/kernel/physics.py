@@ -162,7 +162,7 @@ def _hazard(w: World, curve: int, sinr: float) -> float:
 
 @inner
 def survives(w: World, signal: Signal, index: int, power: float, start: int, rivals: int) -> bool:
-    """Whether a frame that began to arrive at `start` is decoded among the first `rivals` gathered signals."""
+    """Whether a frame arriving from `start` is decoded among the first `rivals` gathered signals."""
     at, end, hazard, worst = start, start + signal.airtime, 0.0, power
     while at < end:
         others, until = din(w, rivals, at, end)
