@@ -3,20 +3,20 @@
 import itertools
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from heapq import heappop, heappush
-from typing import Any, Protocol
+from typing import Protocol, cast
 
 from motecore import port
 from motecore.frame.packet import Packet
 from motecore.node import FULL, Node
 from motecore.security.ccm import Ccm
 
-from ..medium import BATTERY, EMPTY, IDLE, RECEIVED, SENSED, SENT, Medium
+from ..medium import ALARM, BATCH, BATTERY, EMPTY, IDLE, RECEIVED, SENSED, SENT, Medium, Station
 from ..scenario.plan import Member, Plan
 from .cipher import SharedCcm
 from .own_code import blame
 
-_RATE = 10**12  # a perfect clock counts 10**9 microseconds in this many nanoseconds
 _PING_TIMEOUT_NS = 4 * 10**9
 
 
@@ -36,100 +36,108 @@ class Engine:
     def __init__(self, plan: Plan, medium: Medium, world: World) -> None:
         self.plan = plan
         self.medium = medium
+        medium.use_batches()
         self.world = world
         self.now = 0
         self.receptions = 0
-        self.stopped = False  # set it to end `run` at the next alarm or call
+        self.stopped = False  # set it to end `run` after the next call
         self.ciphers: dict[bytes, Ccm] = {}
-        # (time, ticket, mote, alarm number or function). Tickets keep the order of setting.
-        self.agenda: list[tuple[int, int, Any, Any]] = []
-        self.tickets = itertools.count()
+        # Nodes' alarms are the medium's. These are other calls: (time, ticket, function), in order of setting.
+        self._agenda: list[tuple[int, int, Callable[[], None]]] = []
+        self._tickets = itertools.count()
+        # Events due as soon as the present one is over: (mote, its node then, the event's name, arguments).
+        self.answers: deque[tuple[Mote, Node, str, tuple[object, ...]]] = deque()
         self.motes = [Mote(self, member) for member in plan.members]
-        # Each is told (kind, at_ns, index, slot, a, b) for every event of the medium.
+        self.nodes: list[Node] = [None] * len(self.motes)  # type: ignore[list-item]  # of each latest boot
+        # Each is told (kind, at_ns, index, slot, a, b) for every event of the medium but alarms.
+        # A batch comes as its receptions, without their SNR.
         self.watchers: list[Callable[[int, int, int, int, int, int], None]] = []
 
     def call_at(self, at_ns: int, function: Callable[[], None]) -> None:
-        heappush(self.agenda, (max(at_ns, self.now), next(self.tickets), None, function))
+        """Call a function after all that the medium and the nodes do at that time."""
+        heappush(self._agenda, (max(at_ns, self.now), next(self._tickets), function))
 
     def run(self, until_ns: int) -> None:
         self.stopped = False
         self.call_at(until_ns, lambda: setattr(self, "stopped", True))
-        agenda, motes, frames = self.agenda, self.motes, self.medium.frames
-        advance = self._advance_watched if self.watchers else self.medium.advance
+        medium, agenda, answers, nodes = self.medium, self._agenda, self.answers, self.nodes
+        frames, clocks, receivers = medium.frames, medium.clocks, medium.receivers
+        advance = self._advance_watched if self.watchers else medium.advance
         has_level = self.plan.link.has_level
-        mote: Mote | None = None
+        levels = medium.levels if has_level else itertools.repeat(None)
+        index = -1
         try:
             while True:
+                while answers:
+                    mote, node, event, arguments = answers.popleft()
+                    index = mote.index
+                    if mote.running and node is mote.node:
+                        getattr(node, event)(mote.local_us(), *arguments)
                 kind, self.now, index, slot, a, b = advance(agenda[0][0])
-                if kind == IDLE:
-                    _, ticket, mote, what = heappop(agenda)
-                    if mote is None:
-                        what()
-                        if self.stopped:
-                            return
-                    elif type(what) is not int:
-                        if ticket > mote.booted_ticket:
-                            what()
-                    elif mote.alarms.get(what) == ticket:
-                        mote.node.on_alarm((self.now - mote.origin) * mote.rate // _RATE, what)
-                    continue
-                mote = motes[index]
-                if not mote.running:
-                    continue
-                now = (self.now - mote.origin) * mote.rate // _RATE
                 if kind == RECEIVED:
                     self.receptions += 1
-                    mote.node.on_frame(now, frames[slot], a if has_level else None)
+                    nodes[index].on_frame(clocks[0], frames[slot], a if has_level else None)
+                elif kind == ALARM:
+                    nodes[index].on_alarm(clocks[0], a)
                 elif kind == SENT:
-                    mote.node.on_sent(now, port.SENT if a else port.CHANNEL_BUSY)
+                    nodes[index].on_sent(clocks[0], port.SENT if a else port.CHANNEL_BUSY)
+                elif kind == BATCH:
+                    self.receptions += a
+                    frame = frames[slot]
+                    for index, now, level in zip(receivers[:a], clocks, levels):  # noqa: B905
+                        nodes[index].on_frame(now, frame, level)
                 elif kind == SENSED:
-                    mote.node.on_sensed(now, b != 0, a if has_level else None)
+                    nodes[index].on_sensed(clocks[0], b != 0, a if has_level else None)
+                elif kind == IDLE:
+                    heappop(agenda)[2]()
+                    if self.stopped:
+                        return
                 elif kind == BATTERY:
+                    mote = self.motes[index]
                     mote.energy = a
-                    mote.node.on_vitals(now, a, mote.depth_mm)
+                    mote.node.on_vitals(clocks[0], a, mote.depth_mm)
                 elif kind == EMPTY:
-                    self.world.ran_out(mote)
+                    self.world.ran_out(self.motes[index])
         except Exception as error:
-            if mote:
-                blame(error, self.plan.scenario, mote.member.id, self.now / 1e9)
+            if index >= 0:
+                blame(error, self.plan.scenario, self.motes[index].member.id, self.now / 1e9)
             raise
 
     def _advance_watched(self, until_ns: int) -> tuple[int, int, int, int, int, int]:
-        event = self.medium.advance(until_ns)
-        if event[0] != IDLE:
-            for watcher in self.watchers:
+        kind, at_ns, _, slot, a, _ = event = self.medium.advance(until_ns)
+        for watcher in self.watchers:
+            if kind == BATCH:
+                for index, level in zip(self.medium.receivers[:a], self.medium.levels, strict=False):
+                    watcher(RECEIVED, at_ns, index, slot, level, 0)
+            elif kind != IDLE and kind != ALARM:
                 watcher(*event)
         return event
 
 
-class Mote:
+class Mote(Station):
     """One node's hardware: its clock, its flash and its place on the medium. It outlives reboots."""
 
     node: Node  # of the latest boot
 
     def __init__(self, engine: Engine, member: Member) -> None:
+        super().__init__(engine.medium, member.index, 1000 * engine.plan.link.turnaround_us)
         self.engine = engine
         self.member = member
-        self.index = member.index
         self.running = False
         self.origin = 0  # when it booted
-        self.rate = 10**9 + round(member.clock_ppm * 1000)
         self.energy = FULL
         self.depth_mm = round(member.position[2] * 1000)
-        self.alarms: dict[int, int] = {}  # the ticket of each alarm's latest setting
-        self.booted_ticket: float = 0  # calls with older tickets belong to an earlier boot
         self.stored = {"nonce": member.seed.to_bytes(4, "big") + bytes(3)}
         self.queue: deque[bytes] = deque()
-        self._medium = engine.medium
-        self._turnaround_ns = engine.plan.link.turnaround_us * 1000
 
     def start(self, make_node: Callable[[port.Port], Node]) -> None:
         engine = self.engine
-        self.running, self.origin, self.booted_ticket = True, engine.now, next(engine.tickets)
-        self._medium.power(self.index, True)
-        self._medium.tune(self.index, 0)
+        self.running, self.origin = True, engine.now
+        self.medium.power(self.index, True)
+        self.start_clock(round(self.member.clock_ppm * 1000))
+        self.tune(0, 0)
         try:
-            self.node = make_node(self)
+            self.node = engine.nodes[self.index] = make_node(cast(port.Port, self))
             self.node.on_vitals(0, self.energy, self.depth_mm)
             self.node.boot(0, dict(self.stored), len(self.queue))
         except Exception as error:
@@ -137,39 +145,22 @@ class Mote:
             raise
 
     def stop(self) -> None:
-        self.running, self.booted_ticket = False, float("inf")
-        self.alarms.clear()
-        self._medium.power(self.index, False)
-
-    def local_us(self) -> int:
-        """What its clock shows now."""
-        return (self.engine.now - self.origin) * self.rate // _RATE
-
-    def true_ns(self, local_us: int) -> int:
-        """When its clock first shows this."""
-        return self.origin - (-local_us * _RATE // self.rate)
+        self.running = False
+        self.medium.power(self.index, False)
 
     def soon(self, event: str, *arguments: object, delay_ns: int = 0) -> None:
         """Give the node an event once the present one is over, unless it has stopped by then."""
-        engine = self.engine
+        engine, answer = self.engine, (self, self.node, event, arguments)
+        if delay_ns:
+            engine.call_at(engine.now + delay_ns, partial(engine.answers.append, answer))
+        else:
+            engine.answers.append(answer)
 
-        def call() -> None:
-            getattr(self.node, event)(self.local_us(), *arguments)
-
-        heappush(engine.agenda, (engine.now + delay_ns, next(engine.tickets), self, call))
-
-    # Port
-
-    def send(self, frame: bytes, at_us: int) -> None:
-        at_ns = max(self.true_ns(at_us), self.engine.now + self._turnaround_ns)
-        self._medium.transmit(self.index, at_ns, frame)
-
-    def sense(self, at_us: int) -> None:
-        self._medium.sense(self.index, max(self.true_ns(at_us), self.engine.now))
+    # The rest of `Port`
 
     def ping(self, peer: int) -> None:
         """A ping and its answer cost their energy and time. They neither suffer nor cause collisions."""
-        engine, medium = self.engine, self._medium
+        engine, medium = self.engine, self.medium
         link, member = engine.plan.link, engine.plan.by_id.get(peer)
         burst_s = link.airtime_us(0) / 1e6
         medium.spend(self.index, burst_s * engine.plan.power.send_w)
@@ -182,20 +173,9 @@ class Mote:
                 return
         self.soon("on_range", peer, None, delay_ns=_PING_TIMEOUT_NS)
 
-    def listen(self, on: bool) -> None:
-        self._medium.listen(self.index, on)
-
-    def tune(self, channel: int, cut_db: int) -> None:
-        self._medium.tune(self.index, channel, cut_db)
-
     def sample(self, stamp_us: int) -> None:
-        self.soon("on_sample", stamp_us, self.engine.world.sample(self, stamp_us))
-
-    def set_alarm(self, alarm: int, at_us: int) -> None:
         engine = self.engine
-        self.alarms[alarm] = ticket = next(engine.tickets)
-        if at_us != port.NEVER:
-            heappush(engine.agenda, (max(self.true_ns(at_us), engine.now), ticket, self, alarm))
+        engine.answers.append((self, self.node, "on_sample", (stamp_us, engine.world.sample(self, stamp_us))))
 
     def store(self, key: str, value: bytes) -> None:
         self.stored[key] = value

@@ -3,8 +3,9 @@
 numba is imported when the first `Medium` is made, not before.
 """
 
-from motefield.medium.medium import Medium, Transmission
+from motefield.medium.medium import Medium, Station, Transmission
 from motefield.medium.model import (
+    ALARM,
     BATCH,
     BATTERY,
     EMPTY,
@@ -23,6 +24,7 @@ from motefield.medium.model import (
 )
 
 __all__ = [
+    "ALARM",
     "BATCH",
     "BATTERY",
     "EMPTY",
@@ -39,5 +41,6 @@ __all__ = [
     "Mode",
     "Motion",
     "Power",
+    "Station",
     "Transmission",
 ]

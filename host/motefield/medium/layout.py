@@ -43,6 +43,8 @@ class Node:
     y: float
     z: float
     speed: float
+    origin: int  # when its clock showed 0
+    drift_ppb: int
     hearing_since: int  # a frame that began to arrive earlier is lost, for `deaf_cause`
     locked_until: int
     locked_at: int
@@ -67,6 +69,9 @@ class Node:
     sending_slot: int
     life: int  # counts power cuts, which void what was scheduled
     cut_links: int
+    turnaround_ns: int
+    tickets: Address  # of the latest setting of each of its alarms, in the kernel's own memory
+    alarm_room: int
     leg: int
     vx: float  # metres a nanosecond
     vy: float
@@ -152,6 +157,8 @@ class World:
     batch: bool
     receivers: Address  # of the last batch
     levels: Address
+    clocks: Address
+    ticket: int
     nearby: Address  # scratch: arrivals not yet in order
     buckets: Address  # scratch for ordering them
 

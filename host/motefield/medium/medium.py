@@ -42,11 +42,13 @@ class Medium:
         BATTERY   charge left, 255 down to 0     (noticed at the node's next activity)
         EMPTY     the battery ran out at exactly this time, and the node is now off
         MISSED    a `Miss`                       the rival's node, or -1 (only with `explain`)
-        BATCH     how many nodes decoded it      (only with `batch`; `node` is the sender)
+        BATCH     how many nodes decoded it      (after `use_batches`; `node` is the sender)
+        ALARM     its number                     (see `Station`)
 
     `frames[slot]`, `senders[slot]` and `transmission(slot)` describe the frame of a RECEIVED, SENT or
     MISSED event. A slot is used again once its last event is past. A frame is not sent if its node is
     still sending another, or if a radio with its own CSMA finds no clear channel.
+    `clocks[0]` is what the clock of the event's node shows.
 
     The attributes below go straight to compiled code, and take their arguments by position.
     """
@@ -80,13 +82,10 @@ class Medium:
         seed: int = 0,
         loss: float = 0.0,
         explain: bool = False,
-        batch: bool = False,
     ) -> None:
         """`positions` has a row (x, y, depth) a node. `battery_j` is one charge or one a node.
 
         `loss` is an extra share of receptions lost. `explain` adds MISSED events and changes no other.
-        With `batch`, a channel so fast that a frame reaches everyone within 50 us reports most receptions
-        together, when the last ends: the first `a` entries of `receivers` and `levels` hold them.
         """
         from motefield.medium.kernel import entries
 
@@ -105,17 +104,17 @@ class Medium:
         tables.set(seed=scrambled, extra_loss=loss, explain=explain)
         tables.set_channel(channel)
         tables.set_space(places, motion or Motion())
-        reach_s = tables.world["reach_m"][0] / channel.speed_mps
-        tables.set(batch=batch and reach_s <= _BATCH_S)
         self.receivers, self.levels = tables.receivers.data, tables.levels.data
+        self.clocks = tables.clocks.data
         tables.set_energy(self._draw, battery_j)
 
-        self._world = world = tables.world.ctypes.data
+        self._world = tables.world.ctypes.data
         for name in ("advance", "next_ns", "sense", "level", "listen", "power", "spend", "position", "path"):
-            bound = partial(getattr(entries, name), world)
+            bound = partial(getattr(entries, name), self._world)
             vars(bound)["tables"] = tables  # keeps the memory alive for as long as it can be reached
             setattr(self, name, bound)
-        weakref.finalize(tables, lambda kept: entries.close(kept.ctypes.data), tables.world).atexit = False
+        kept = tables.world, tables.nodes
+        weakref.finalize(tables, lambda: entries.close(kept[0].ctypes.data)).atexit = False
         for node in range(len(places)):
             self.power(node, True)
 
@@ -127,6 +126,13 @@ class Medium:
     def transmissions(self) -> int:
         """How many frames have been put on the air."""
         return int(self._tables.world["serial"][0])
+
+    def use_batches(self) -> None:
+        """If a frame reaches everyone within 50 us, report its receptions together when the last one ends.
+
+        The first `a` entries of `receivers`, `levels` and `clocks` then describe a BATCH event.
+        """
+        self._tables.set(batch=self._tables.world["reach_m"][0] / self.channel.speed_mps <= _BATCH_S)
 
     def transmit(self, node: int, at_ns: int, frame: bytes, airtime_ns: int = 0) -> int:
         """Send a frame, now or later, as the node is then tuned. Returns its slot.
@@ -165,3 +171,39 @@ class Medium:
         nodes = self._tables.nodes.copy()  # so that looking does not change how a run's sums are rounded
         self._kernel.settle_copies(self._world, nodes.ctypes.data)
         return np.column_stack([nodes[f"{state}_j"] for state in ENERGY_STATES])
+
+
+class Station:
+    """One node's view of a medium, with times in microseconds by its own clock: most of a `Port`.
+
+    The attributes go straight to compiled code, and must not outlive the station.
+    """
+
+    set_alarm: Callable[[int, int], None]
+    """(alarm, at_us): ask for an ALARM event in place of its last. -1 cancels, as a power cut does."""
+    sense: Callable[[int], None]
+    """(at_us)"""
+    listen: Callable[[bool], None]
+    local_us: Callable[[], int]
+    start_clock: Callable[[int], None]
+    """(drift_ppb): count from 0 as of now, fast by so many parts in a billion."""
+
+    def __init__(self, medium: Medium, index: int, turnaround_ns: int = 0) -> None:
+        kernel, world = medium._kernel, medium._world
+        self.medium, self.index = medium, index
+        medium._tables.nodes["turnaround_ns"][index] = turnaround_ns
+        self.set_alarm = partial(kernel.set_alarm, world, index)
+        self.sense = partial(kernel.sense_by_clock, world, index)
+        self.listen = partial(kernel.listen, world, index)
+        self.local_us = partial(kernel.local_us, world, index)
+        self.start_clock = partial(kernel.start_clock, world, index)
+
+    def send(self, frame: bytes, at_us: int) -> None:
+        """Send at `at_us`, but no sooner than `turnaround_ns` from now."""
+        medium = self.medium
+        slot = medium._kernel.send(medium._world, self.index, at_us, len(frame))
+        medium.frames[slot] = frame
+        medium.senders[slot] = self.index
+
+    def tune(self, channel: int, cut_db: int) -> None:
+        self.medium.tune(self.index, channel, cut_db)

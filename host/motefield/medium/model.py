@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 
 # The kinds of event that `Medium.advance` returns.
-IDLE, RECEIVED, SENT, SENSED, BATTERY, EMPTY, MISSED, BATCH = range(8)
+IDLE, RECEIVED, SENT, SENSED, BATTERY, EMPTY, MISSED, BATCH, ALARM = range(9)
 
 ENERGY_STATES = ("send", "receive", "listen", "sleep", "base", "work")
 BATTERY_STEPS = 255

@@ -41,8 +41,9 @@ class Tables:
         self.nodes = np.zeros(count, layout.dtype(layout.Node))
         self._arrays: dict[str, NDArray[Any]] = {}
         self.set(count=count, nodes=self.nodes, free_slot=NONE, oldest_slot=NONE, newest_slot=NONE)
-        self.receivers, self.levels = np.zeros((2, count), np.int64)
-        self.set(receivers=self.receivers, levels=self.levels, buckets=np.zeros(count + 2, np.int64))
+        self.receivers, self.levels, self.clocks = np.zeros((3, count), np.int64)
+        self.set(receivers=self.receivers, levels=self.levels, clocks=self.clocks)
+        self.set(buckets=np.zeros(count + 2, np.int64))
         self.set(nearby=np.zeros(count + 1, layout.dtype(layout.Arrival)))
 
     def set(self, **fields: float | NDArray[Any]) -> None:

@@ -3,10 +3,10 @@
 from motefield.medium.kernel.native import event_at, inner, resize
 from motefield.medium.layout import NODE_BITS, Event, World, dtype
 
-# Within one instant, frames end before others begin, and a channel is sensed last.
+# Within one instant, frames end before others begin, then channels are sensed, and alarms ring last.
 # A signal has one event for its next arrival and one for its next departure, which keeps the heap small.
 # The LONE kinds are for a node that wakes after the signal's table of arrivals was made.
-STEP, DEPART, LONE_DEPART, FINISH, REFUSE, LAUNCH, ASSESS, ARRIVE, LONE_ARRIVE, SENSE = range(10)
+STEP, DEPART, LONE_DEPART, FINISH, REFUSE, LAUNCH, ASSESS, ARRIVE, LONE_ARRIVE, SENSE, RING = range(11)
 
 _KIND_SHIFT = 59
 _EVENT_BYTES = dtype(Event).itemsize

@@ -2,18 +2,21 @@
 
 import math
 
-from motefield.medium.kernel import agenda, energy, events, physics, receiver, sender, space
+from motefield.medium.kernel import clock, energy, events, physics, receiver, sender, space
 from motefield.medium.kernel.native import (
     entry,
     free,
     inner,
+    integer_at,
     node_at,
     real_at,
     signal_at,
     world_at,
 )
 from motefield.medium.layout import NEVER, Node, World
-from motefield.medium.model import IDLE, Miss
+from motefield.medium.model import BATCH, IDLE, Miss
+
+_MOST_ALARMS = 1 << 16
 
 
 @inner
@@ -30,6 +33,8 @@ def advance(world: int, until: int) -> events.Report:
     while events.next_ns(w) <= until:
         report = events.handle_next(w)
         if report[0] != IDLE:
+            if report[0] != BATCH:
+                integer_at(w.clocks, 0).value = clock.local_us(w, node_at(w.nodes, report[2]))
             return report
     w.now = max(w.now, until)
     return events.nothing(w)
@@ -43,18 +48,43 @@ def next_ns(world: int) -> int:
 @entry
 def transmit(world: int, index: int, at: int, size: int, airtime: int) -> int:
     w = world_at(world, 0)
+    _checked(w, index)
+    return sender.request(w, index, max(at, w.now), size, airtime)
+
+
+@entry
+def send(world: int, index: int, at_us: int, size: int) -> int:
+    w = world_at(world, 0)
     node = _checked(w, index)
-    if airtime < 0 or (airtime == 0 and size >= w.size_count):
-        raise ValueError("the frame is longer than the link's MTU")
-    slot = sender.claim(w)
-    signal = signal_at(w.signals, slot)
-    signal.sender, signal.size, signal.airtime, signal.life = index, size, airtime, node.life
-    signal.backoffs, signal.stopped = 0, False
-    if w.own_csma:
-        sender.back_off(w, slot, max(at, w.now))
-    else:
-        agenda.schedule(w, max(at, w.now), agenda.LAUNCH, 0, index, slot, 0.0)
-    return slot
+    return sender.request(w, index, max(clock.true_ns(w, node, at_us), w.now + node.turnaround_ns), size, 0)
+
+
+@entry
+def start_clock(world: int, index: int, drift_ppb: int) -> None:
+    w = world_at(world, 0)
+    node = _checked(w, index)
+    node.origin, node.drift_ppb = w.now, drift_ppb
+
+
+@entry
+def local_us(world: int, index: int) -> int:
+    w = world_at(world, 0)
+    return clock.local_us(w, _checked(w, index))
+
+
+@entry
+def set_alarm(world: int, index: int, alarm: int, at_us: int) -> None:
+    w = world_at(world, 0)
+    _checked(w, index)
+    if not 0 <= alarm < _MOST_ALARMS:
+        raise IndexError("no such alarm")
+    clock.set_alarm(w, index, alarm, at_us)
+
+
+@entry
+def sense_by_clock(world: int, index: int, at_us: int) -> None:
+    w = world_at(world, 0)
+    receiver.plan_sensing(w, index, clock.true_ns(w, _checked(w, index), at_us))
 
 
 @entry
@@ -69,9 +99,8 @@ def transmission(world: int, slot: int) -> tuple[int, int, int, int, int, float]
 @entry
 def sense(world: int, index: int, at: int) -> None:
     w = world_at(world, 0)
-    node = _checked(w, index)
-    if node.on:
-        agenda.schedule(w, max(at, w.now), agenda.SENSE, 0, index, node.life, 0.0)
+    _checked(w, index)
+    receiver.plan_sensing(w, index, max(at, w.now))
 
 
 @entry
@@ -160,6 +189,8 @@ def close(world: int) -> None:
     w = world_at(world, 0)
     for slot in range(w.signal_room):
         free(signal_at(w.signals, slot).arrivals)
+    for index in range(w.count):
+        free(node_at(w.nodes, index).tickets)
     free(w.events)
     free(w.signals)
     free(w.rivals)

@@ -1,12 +1,12 @@
 """Carrying out the agenda, and what Python is told of it."""
 
-from motefield.medium.kernel import agenda, energy, receiver, sender
+from motefield.medium.kernel import agenda, clock, energy, receiver, sender
 from motefield.medium.kernel.native import arrival_at, event_at, inner, integer_at, node_at, signal_at
 from motefield.medium.kernel.physics import decibels
 from motefield.medium.kernel.receiver import HEARD, tenths
 from motefield.medium.kernel.spreading import put
 from motefield.medium.layout import NEVER, NONE, World
-from motefield.medium.model import BATCH, BATTERY, EMPTY, IDLE, MISSED, RECEIVED, SENSED, SENT
+from motefield.medium.model import ALARM, BATCH, BATTERY, EMPTY, IDLE, MISSED, RECEIVED, SENSED, SENT
 
 Report = tuple[int, int, int, int, int, int]
 
@@ -118,6 +118,7 @@ def _handle_batch(w: World, slot: int) -> Report:
     for position in range(count):
         arrival = arrival_at(signal.arrivals, position)
         integer_at(w.receivers, position).value = arrival.node
+        integer_at(w.clocks, position).value = clock.local_us(w, node_at(w.nodes, arrival.node))
         integer_at(w.levels, position).value = tenths(w.noise_db + decibels(arrival.power))
     return (BATCH, w.now, signal.sender, slot, count, 0) if count else nothing(w)
 
@@ -133,7 +134,7 @@ def handle_next(w: World) -> Report:
     if w.now == w.next_check:
         return _check_battery(w)
     kind, index, slot, power = agenda.first(w)
-    if kind >= agenda.ARRIVE and kind != agenda.SENSE:
+    if agenda.ARRIVE <= kind <= agenda.LONE_ARRIVE:
         return _handle_arrival(w, kind == agenda.LONE_ARRIVE, index, slot, power)
     if kind == agenda.DEPART and w.batch:
         return _handle_batch(w, slot)
@@ -141,6 +142,9 @@ def handle_next(w: World) -> Report:
         return _handle_departure(w, kind == agenda.LONE_DEPART, index, slot, power)
     agenda.remove(w)
     node = node_at(w.nodes, index)
+    if kind == agenda.RING:
+        stands = integer_at(node.tickets, slot).value == power
+        return (ALARM, w.now, index, NONE, slot, 0) if stands else nothing(w)
     if kind == agenda.STEP:
         return (BATTERY, w.now, index, NONE, energy.battery_step(node), 0) if node.on else nothing(w)
     if kind != agenda.SENSE:

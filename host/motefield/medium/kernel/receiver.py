@@ -2,7 +2,7 @@
 
 import math
 
-from motefield.medium.kernel.agenda import LONE_ARRIVE, schedule
+from motefield.medium.kernel.agenda import LONE_ARRIVE, SENSE, schedule
 from motefield.medium.kernel.chance import EXTRA_LOSS, uniform
 from motefield.medium.kernel.energy import settle, watch
 from motefield.medium.kernel.native import inner, node_at, real_at, signal_at
@@ -130,6 +130,13 @@ def depart(w: World, index: int, slot: int, power: float, start: int) -> tuple[i
 @inner
 def tenths(value: float) -> int:
     return math.floor(10 * value + 0.5)
+
+
+@inner
+def plan_sensing(w: World, index: int, at: int) -> None:
+    node = node_at(w.nodes, index)
+    if node.on:
+        schedule(w, at, SENSE, 0, index, node.life, 0.0)
 
 
 @inner

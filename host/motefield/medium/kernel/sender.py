@@ -2,6 +2,7 @@
 
 from motefield.medium.kernel.agenda import ASSESS, FINISH, LAUNCH, REFUSE, schedule
 from motefield.medium.kernel.chance import BACKOFF, uniform
+from motefield.medium.kernel.clock import cancel_alarms
 from motefield.medium.kernel.energy import settle, watch
 from motefield.medium.kernel.native import inner, integer_at, node_at, resize, signal_at
 from motefield.medium.kernel.physics import linear
@@ -61,6 +62,22 @@ def back_off(w: World, slot: int, at: int) -> None:
 
 
 @inner
+def request(w: World, index: int, at: int, size: int, airtime: int) -> int:
+    """Plan a transmission. Returns its slot."""
+    if airtime < 0 or (airtime == 0 and size >= w.size_count):
+        raise ValueError("the frame is longer than the link's MTU")
+    slot = claim(w)
+    signal = signal_at(w.signals, slot)
+    signal.sender, signal.size, signal.airtime = index, size, airtime
+    signal.life, signal.backoffs, signal.stopped = node_at(w.nodes, index).life, 0, False
+    if w.own_csma:
+        back_off(w, slot, at)
+    else:
+        schedule(w, at, LAUNCH, 0, index, slot, 0.0)
+    return slot
+
+
+@inner
 def contend(w: World, index: int, slot: int) -> None:
     """A backoff is over: send, back off again, or give up."""
     signal = signal_at(w.signals, slot)
@@ -116,5 +133,6 @@ def switch(w: World, index: int, on: bool) -> None:
         signal.end, signal.stopped, node.sending_until = w.now, True, w.now
     node.on = on
     node.life += 1
+    cancel_alarms(node, 0)
     set_listening(w, index, on, Miss.OFF.value)
     watch(w, index)

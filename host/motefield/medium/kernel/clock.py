@@ -1,0 +1,51 @@
+"""Each node's own clock, in microseconds since it booted, and the alarms that it sets by it."""
+
+from motefield.medium.kernel.agenda import RING, schedule
+from motefield.medium.kernel.native import inner, integer_at, node_at, resize
+from motefield.medium.layout import NEVER, NONE, Node, World
+
+_BILLION = 10**9
+
+
+@inner
+def _counted_ns(node: Node, elapsed: int) -> int:
+    seconds, rest = divmod(elapsed, _BILLION)  # in two parts, or the product would overflow
+    return elapsed + seconds * node.drift_ppb + rest * node.drift_ppb // _BILLION
+
+
+@inner
+def local_us(w: World, node: Node) -> int:
+    elapsed = w.now - node.origin
+    return (_counted_ns(node, elapsed) if node.drift_ppb else elapsed) // 1000
+
+
+@inner
+def true_ns(w: World, node: Node, local_us: int) -> int:
+    """When a node's clock first shows a time, or now if that has passed."""
+    elapsed = wanted = 1000 * min(max(local_us, 0), NEVER // 2000)
+    if node.drift_ppb:
+        elapsed = int(wanted / (1 + node.drift_ppb / _BILLION))
+        elapsed += wanted - _counted_ns(node, elapsed) - 3
+        while _counted_ns(node, elapsed) < wanted:
+            elapsed += 1
+    return max(node.origin + elapsed, w.now)
+
+
+@inner
+def cancel_alarms(node: Node, first: int) -> None:
+    for alarm in range(first, node.alarm_room):
+        integer_at(node.tickets, alarm).value = NONE
+
+
+@inner
+def set_alarm(w: World, index: int, alarm: int, at_us: int) -> None:
+    """An earlier setting stays on the agenda, but its ticket no longer counts."""
+    node = node_at(w.nodes, index)
+    if alarm >= node.alarm_room:
+        known = node.alarm_room
+        node.tickets, node.alarm_room = resize(node.tickets, 8 * (alarm + 8)), alarm + 8
+        cancel_alarms(node, known)
+    w.ticket += 1
+    integer_at(node.tickets, alarm).value = w.ticket
+    if at_us != NONE and node.on:
+        schedule(w, true_ns(w, node, at_us), RING, w.ticket, index, alarm, float(w.ticket))
