@@ -1,19 +1,33 @@
 """Board files: one TOML file says how a board is wired, what it draws and how MicroPython gets onto it."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from .errors import InputError
 from .resources import BOARDS
-from .scenario.section import Section, read_toml, validate
+from .scenario.section import Section, closest, read_toml, validate
 
-PinId = Annotated[int, Field(ge=0)] | str  # what `machine.Pin` takes: a GPIO number, or a name on STM32
+
+def _pin(value: object) -> object:
+    if (type(value) is int and value >= 0) or (isinstance(value, str) and value[:1].isalpha()):
+        return value
+    raise ValueError(f'a pin is a GPIO number such as 4, or a name such as "Y3", not {value!r}')
+
+
+def _usb_id(text: str) -> str:
+    if not re.fullmatch("[0-9A-F]{4}:[0-9A-F]{4}", text.upper()):
+        raise ValueError(f'write a USB id as "2E8A:0005", not {text!r}')
+    return text.upper()
+
+
+PinId = Annotated[int | str, BeforeValidator(_pin)]  # what `machine.Pin` takes
+UsbId = Annotated[str, AfterValidator(_usb_id)]
 Level = Literal[0, 1]
 LinkKind = Literal["nm3", "micromodem", "xbee", "lora"]
-UsbId = Annotated[str, StringConstraints(pattern=r"^[0-9A-Fa-f]{4}:[0-9A-Fa-f]{4}$", to_upper=True)]
 
 _SPI_PINS = {"sck", "mosi", "miso", "cs", "reset", "irq"}
 # Each driver's kind of link, the pins that it needs, and those that it can also use.
@@ -43,6 +57,12 @@ class Install(Section):
     uf2_family: int | None = None
     offset: int = Field(0, ge=0, description="Where esptool writes the image.")
     loader_usb_ids: tuple[UsbId, ...] = ()
+
+    @model_validator(mode="after")
+    def _names_its_family(self) -> Self:
+        if self.method == "uf2" and self.uf2_family is None:
+            raise ValueError("a UF2 image is checked against its family: add uf2_family")
+        return self
 
 
 class BoardLink(Section):
@@ -105,6 +125,15 @@ class Figure(Section):
 
     value: float = Field(ge=0)
     source: str = "estimate"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_a_table(cls, given: object) -> object:
+        if isinstance(given, int | float):
+            raise ValueError(
+                f'write a figure as {{ value = {given} }}, with source = "..." unless it is an estimate'
+            )
+        return given
 
 
 class Power(Section):
@@ -211,8 +240,6 @@ def load_board(name_or_path: str | Path) -> Board:
     if name_or_path in builtin_boards():
         path = BOARDS / f"{name_or_path}.toml"
     elif not path.is_file():
-        names = ", ".join(builtin_boards())
-        raise InputError(
-            f"there is no board '{name_or_path}'. Give the path of a board file, or one of: {names}"
-        )
+        cure = closest(str(name_or_path), builtin_boards())
+        raise InputError(f"{name_or_path} is neither a board file nor a built-in board. {cure}")
     return validate(Board, {"name": path.stem} | read_toml(path), str(path))

@@ -68,7 +68,7 @@ class Driver:
             self._report(SEND_DONE, TOO_LONG if len(frame) > self.sizes[1] else LINK_FAILED)
 
     def sense(self) -> None:
-        """Check the channel. SENSED follows; a stuck chip answers busy."""
+        """Check the channel. SENSED follows; a stuck chip is busy, one that cannot tell is clear."""
         self._ask(self._sense(), (SENSED, 0, True, None))
 
     def ping(self, node: int) -> None:
@@ -80,7 +80,7 @@ class Driver:
         self._ask(self._test(), (TESTED, 0, "the link is overloaded", None))
 
     def tune(self, channel: int, cut_db: int) -> None:
-        """Use the link's channel of this index, at least `cut_db` under full power if the chip goes so low."""
+        """Use the link's channel of this index, `cut_db` under full power or the chip's next lower step."""
         self._stale |= channel != self._channel or cut_db != self._cut_db
         self._channel = channel
         self._cut_db = cut_db
@@ -91,7 +91,7 @@ class Driver:
         self._listening = on
 
     def lead_us(self, size: int) -> int:
-        """About how long after `send` a frame of this size starts to leave a listening chip."""
+        """About how long after `send` a frame of this size would start to leave."""
         return 0
 
     def poll(self) -> "Event | None":
@@ -136,7 +136,8 @@ class Driver:
         raise NotImplementedError
 
     def _sense(self) -> "Job":
-        raise NotImplementedError
+        yield from self._wait(0)
+        self._answer(SENSED, False)
 
     def _ping(self, node: int) -> "Job":
         yield from self._wait(0)

@@ -49,7 +49,7 @@ class Nm3(SerialDriver):
         self._range: "bytes | None" = None
 
     def lead_us(self, size: int) -> int:
-        return self._line_us(4 + size) + _TURNAROUND_US
+        return self._line_us(4 + size + 6 * self._asleep) + _TURNAROUND_US
 
     def can_doze(self) -> bool:
         if self._receiving():

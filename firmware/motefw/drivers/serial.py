@@ -37,7 +37,8 @@ class SerialDriver(Driver):
         raise NotImplementedError
 
     def _collect(self) -> None:
-        fresh = self._uart.read() if self._uart.any() else None
+        waiting = self._uart.any()
+        fresh = self._uart.read(waiting) if waiting else None  # without a count, it would wait for more
         if fresh:
             self._input += fresh
             self._input_us = self._clock()
@@ -71,7 +72,7 @@ class SerialDriver(Driver):
 
 
 def open_uart(wiring: "dict[str, Any]", baud: int) -> "UART":
-    """The buffers hold a whole message, so that a write never waits and a busy loop loses nothing."""
+    """The buffers hold whole messages. An STM32 has fixed pins and no send buffer: there a write waits."""
     from machine import UART, Pin
 
     pins = wiring["pins"]

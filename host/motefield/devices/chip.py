@@ -11,6 +11,10 @@ MS = 1_000_000
 S = 1_000_000_000
 
 
+def to_byte(value: float) -> int:
+    return min(max(round(value), 0), 255)
+
+
 @dataclass(frozen=True)
 class Tuning:
     """Where a chip sends and listens. Acoustic modems leave it all at zero."""

@@ -5,13 +5,23 @@ from collections.abc import Callable, Iterable, Mapping
 
 from ..boards import Board, PinId
 from .chip import Chip, I2cChip, SpiChip, Surroundings, UartChip
+from .micromodem import MicroModem
 from .ms5837 import Ms5837
 from .nm3 import Nm3
 from .sht4x import Sht4x
+from .sx1262 import Sx1262
+from .sx1276 import Sx1276
+from .xbee import XBee
 
 _SENSORS: dict[str, type[I2cChip]] = {"ms5837": Ms5837, "sht4x": Sht4x}
 _LINKS: dict[str, Callable[[Surroundings, Board, int], Chip]] = {
     "nm3": lambda world, board, serial: Nm3(world),
+    "micromodem": lambda world, board, serial: MicroModem(world),
+    "xbee": lambda world, board, serial: XBee(world, serial),
+    "sx1262": lambda world, board, serial: Sx1262(
+        world, board.link.tcxo_mv > 0, "rx_enable" in board.link.pins
+    ),
+    "sx1276": lambda world, board, serial: Sx1276(world),
 }
 _REFERENCE_V = 3.3
 

@@ -1,0 +1,7 @@
+import pytest
+from chips.desk import Desk
+
+
+@pytest.fixture
+def desk():
+    return Desk()

@@ -1,0 +1,137 @@
+import json
+from types import SimpleNamespace
+
+import pytest
+from chips.desk import Mote
+from sensirion_i2c_driver import I2cConnection
+from sensirion_i2c_driver.transceiver_v1 import I2cTransceiverV1
+from sensirion_i2c_sht.sht4x import Sht4xI2cDevice
+
+from motefield.devices import ms5837 as model
+from motefw.sensors.ms5837 import compensate
+from motefw.sensors.sht4x import Sht4x
+
+
+@pytest.fixture
+def mote(desk):
+    return Mote(desk, "heltec-v3")
+
+
+def check_ms5837(d1, d2, centi_c, deci_mbar):
+    assert compensate(model.PROM, d1, d2) == (centi_c, deci_mbar)
+    celsius, pascals = model.decode(d1, d2)
+    assert celsius == pytest.approx(centi_c / 100, abs=0.015) and pascals == pytest.approx(
+        deci_mbar * 10, abs=20
+    )
+
+
+def read_sht4x(reply):
+    bus = SimpleNamespace(writeto=lambda *_: None, readfrom=lambda *_: bytes.fromhex(reply))
+    return Sht4x(bus, lambda us: None).read()
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        (4958179, 6815414, 1981, 39998),  # the datasheet's example
+        (8000000, 6300000, 280, 234517),  # the three second-order branches
+        (4958179, 7300000, 3488, 40789),
+        (4958179, 5600000, -2327, 38066),
+    ],
+)
+def test_ms5837_arithmetic(case):
+    check_ms5837(*case)
+
+
+@pytest.mark.parametrize(("celsius", "depth_m"), [(2.8, 222.4), (19.99, 0), (31, 5), (-1.9, 290)])
+def test_ms5837_reads_the_water(mote, celsius, depth_m):
+    mote.truth.update(temperature_c=celsius, depth_m=depth_m)
+    temperature, depth, pressure = mote.sensor("ms5837").read()
+    assert temperature == pytest.approx(1000 * celsius, abs=15)
+    assert depth == pytest.approx(1000 * depth_m, abs=5)
+    assert pressure == pytest.approx(1_013_250 + 100_910 * depth_m, abs=500)
+
+
+def test_ms5837_in_a_mountain_lake(mote):
+    mote.truth["depth_m"] = 10  # 2022.35 mbar
+    assert mote.sensor("ms5837", density_kg_m3=997, surface_pa=80_000).read()[1] == pytest.approx(
+        12_502, abs=3
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "fault"), [(n, f) for n in ("ms5837", "sht4x") for f in ("silent", "corrupt")]
+)
+def test_a_faulty_sensor_reads_none_and_recovers(mote, name, fault):
+    sensor = mote.sensor(name)
+    mote.hardware.sensors[name].fault = fault
+    assert sensor.read() == (None,) * len(sensor.quantities) and sensor.fault
+    mote.hardware.sensors[name].fault = None
+    assert sensor.read()[0] == pytest.approx(12_500, abs=15) and sensor.fault is None
+
+
+@pytest.mark.parametrize("name", ["ms5837", "sht4x"])
+def test_a_read_before_the_conversion_ends_fails(mote, name):
+    assert mote.create("sensors." + name, {}, lambda us: mote.desk.run(us / 2e6)).read()[0] is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "values"),
+    [
+        ("6666938000a2", (25_000, 56_501)),
+        ("beef92beef92", (85_523, 87_231)),
+        ("000081000081", (-45_000, 0)),
+        ("41d43cffffac", (0, 100_000)),
+        ("beef92beef93", (None, None)),
+    ],
+)
+def test_sht4x_arithmetic(reply, values):
+    assert read_sht4x(reply) == values
+
+
+def test_sensirions_client_reads_the_model_as_our_driver_does(mote):
+    class Bus(I2cTransceiverV1):
+        description, channel_count = "the model", None
+
+        def transceive(self, slave_address, tx_data, rx_length, read_delay, timeout):
+            chip = mote.hardware.i2c(slave_address)
+            chip.write(tx_data)
+            mote.desk.run(read_delay)
+            return self.STATUS_OK, None, chip.read(rx_length) if rx_length else b""
+
+    theirs, ours = Sht4xI2cDevice(I2cConnection(Bus())), mote.sensor("sht4x")
+    assert theirs.read_serial_number() == 0x12345678
+    temperature, humidity = theirs.single_shot_measurement()
+    assert (round(1000 * temperature.degrees_celsius), round(1000 * humidity.percent_rh)) == ours.read()
+    assert ours.read() == pytest.approx((12_500, 61_000), abs=2)
+    mote.truth["humidity_pct"] = 104  # a known difference: their client does not clamp
+    assert theirs.single_shot_measurement()[1].percent_rh > 103 and ours.read()[1] == 100_000
+
+
+@pytest.mark.parametrize(("volts", "value"), [(0.25, -2500), (1.0, 5000), (2.0, 30_000), (3.0, 70_000)])
+def test_an_analogue_input_follows_its_table(mote, volts, value):
+    mote.hardware.voltages[4] = lambda: volts
+    sensor = mote.sensor(
+        "analog", pin=4, quantity="level_m", points=[[500, 0], [1500, 10_000], [2500, 50_000]]
+    )
+    assert sensor.quantities == ("level_m",) and sensor.read()[0] == pytest.approx(value, abs=3)
+
+
+def test_the_battery_is_read_through_its_divider_which_is_then_cut_off(desk, mote):
+    mote.hardware.battery_v = 4.2
+    assert mote.sensor("battery").read()[0] == pytest.approx(4200, abs=1)
+    assert mote.hardware.adc_read(1) == 0
+    assert Mote(desk, "xiao-sx1262").sensor("battery").read() == (None,)
+
+
+@pytest.mark.validate
+def test_the_reference_vectors(reference):
+    vectors = json.loads((reference / "vectors" / "sensors.json").read_text())
+    assert list(model.PROM) == vectors["ms5837_30ba"]["prom"]
+    for case in vectors["ms5837_30ba"]["cases"]:
+        check_ms5837(case["D1"], case["D2"], case["centi_c"], case["deci_mbar"])
+    for case in vectors["sht4x"]["cases"]:
+        assert read_sht4x(case["reply_hex"]) == (
+            round(1000 * case["celsius"]),
+            round(1000 * case["rh_adafruit"]),
+        )
