@@ -1,6 +1,27 @@
 """The `[locate]` section."""
 
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from motecore.frame.packet import MOST_OVERHEAD
+from motecore.locate import wire
+from motecore.region import allowance
+from motecore.security.link import OVERHEAD
+
+from .link import LinkSettings
+from .section import microseconds
 from .slot import Slot
+
+if TYPE_CHECKING:
+    from .plan import Member, Plan
+
+_MOST_SECONDS = 30 * 86400
+_BEACON_BYTES = 10  # in a field some kilometres wide
+_FIX_BODY_BYTES = 10
+_BEACONING = ("anchor", "sink")
+_LOCATING = ("tag", "sensor")
 
 
 class LocateSettings(Slot):
@@ -8,3 +29,93 @@ class LocateSettings(Slot):
     chooser = "method"
 
     method: str = "none"
+    """How tags and sensors find their position: posterior or nagt. Anchors and sinks then beacon theirs."""
+    interval_s: float | None = Field(None, ge=1, le=_MOST_SECONDS)
+    """Time between a tag's fixes. Left out, that between readings."""
+    beacon_s: float | None = Field(None, ge=0.1, le=_MOST_SECONDS)
+    """Mean time between an anchor's beacons. Left out, a third of that between fixes, if lawful."""
+
+    @classmethod
+    def builtin(cls) -> set[str]:
+        return {"none", "posterior", "nagt"}
+
+    def core(self, plan: "Plan", member: "Member") -> dict[str, Any]:
+        if self.method == "none":
+            return {}
+        config = super().core(plan, member)
+        if member.role not in _LOCATING:
+            config["use"] = "anchor"
+        elif self.method == "posterior" and not plan.link.has_level:
+            config["use"] = "pings"
+        return config
+
+    def settings(self, plan: "Plan", member: "Member") -> dict[str, Any]:
+        settings: dict[str, Any] = {"beacon_us": microseconds(self._beacon_s(plan))}
+        if member.role in _BEACONING:
+            settings["position_dm"] = _position_dm(member)
+        elif member.role in _LOCATING:
+            settings["interval_us"] = microseconds(self.fix_interval_s(plan))
+            if plan.link.has_level:
+                level_1m_dbm, exponent = _path_loss(plan.scenario.link)
+                settings |= {"level_1m": round(10 * level_1m_dbm), "exponent": round(10 * exponent)}
+                settings["height_dm"] = round(-10 * member.position[2])
+        return settings
+
+    def check(self, plan: "Plan") -> None:
+        if self.method == "none":
+            return
+        link = plan.link
+        if self.method == "nagt" and not link.has_level:
+            raise ValueError(
+                'locate.method = "nagt" needs levels, and this link gives none. Use "posterior".'
+            )
+        if not (link.has_level or link.pings):
+            raise ValueError('this link gives neither levels nor ranges. Set locate.method = "none".')
+        anchors = [member for member in plan.members if member.role in _BEACONING]
+        if len(anchors) < 3 and len(plan.members) > 3:
+            raise ValueError(
+                f"a fix needs three anchors or sinks, and the field has {len(anchors)}. "
+                'Set field.anchors = 4, or give nodes the role "anchor".'
+            )
+        if any(abs(value) > wire.MOST_DM for member in anchors for value in _position_dm(member)):
+            raise ValueError(f"an anchor is beyond {wire.MOST_DM // 10:,} m. Move the origin nearer.")
+        fix_bytes = plan.scenario.routing.head_bytes() + MOST_OVERHEAD + _FIX_BODY_BYTES
+        if fix_bytes + OVERHEAD * plan.scenario.security.enabled > link.mtu:
+            raise ValueError(f"a fix does not fit this link's {link.mtu} bytes. Use a faster link setting.")
+        for key, given_s, size in (
+            ("beacon_s", self._beacon_s(plan), _BEACON_BYTES),
+            ("interval_s", self.fix_interval_s(plan), fix_bytes),
+        ):
+            if given_s < (least_s := _lawful_s(plan, size)):
+                raise ValueError(
+                    f"a frame every {given_s:g} s cannot fit the duty cycle. "
+                    f"Raise locate.{key} above {least_s:.1f}, or use a lower spreading factor."
+                )
+
+    def fix_interval_s(self, plan: "Plan") -> float:
+        return self.interval_s or max(plan.interval_s, 1)
+
+    def _beacon_s(self, plan: "Plan") -> float:
+        return self.beacon_s or max(self.fix_interval_s(plan) / 3, 1.5 * _lawful_s(plan, _BEACON_BYTES))
+
+
+def _position_dm(member: "Member") -> list[int]:
+    x, y, depth = member.position
+    return [round(10 * x), round(10 * y), round(-10 * depth)]
+
+
+def _lawful_s(plan: "Plan", size: int) -> float:
+    """The least time between frames of a size that the region allows."""
+    region = plan.scenario.link.region_core()
+    if region is None:
+        return 0
+    _, refill_us = allowance(region["duty_ppm"], plan.link.airtime_us(plan.link.mtu))
+    return plan.link.airtime_us(size + OVERHEAD * plan.scenario.security.enabled) / max(refill_us, 1)
+
+
+@cache
+def _path_loss(link: LinkSettings) -> tuple[float, float]:
+    """The level at 1 m and the exponent that the `[link]` section expects. Tags take them as a hint."""
+    channel = link.channel()
+    loss_1m_db, decade_db = channel.slopes[0]
+    return channel.source_db - loss_1m_db, decade_db / 10

@@ -1,0 +1,96 @@
+"""fixes.csv: each fix that reached the host, beside where its tag truly was."""
+
+import csv
+import math
+from collections import deque
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from motecore.locate.tag import Tag
+from motecore.node import Node
+from motecore.port import Port
+
+from ...sink.decoders.fixes import OwnFix, TagFix
+from ..probe import Probe
+
+if TYPE_CHECKING:
+    from ..emulation import Emulation
+
+COLUMNS = ("time", "node", "x_m", "y_m", "radius_m", "anchors", "reason", "true_x_m", "true_y_m", "error_m")
+_LOOKS = 16  # at where the tags are, between two fixes
+_REMEMBERED = 4 * _LOOKS
+
+
+class Fixes(Probe):
+    def __init__(self, emulation: "Emulation") -> None:
+        self._emulation = emulation
+        self._step_s = emulation.scenario.locate.fix_interval_s(emulation.plan) / _LOOKS
+        self._places: deque[tuple[float, np.ndarray[Any, Any]]] = deque(maxlen=_REMEMBERED)
+        self._under_way: dict[tuple[int, int, int], tuple[float, float, float]] = {}  # time, true x and y
+        self._made = self._delivered = self._placed = self._held = 0
+        self._error_m = 0.0
+        self._rows: list[tuple[object, ...]] = []
+        self._make_node, emulation.make_node = emulation.make_node, self._quicken
+        emulation.at(0, self._look)
+
+    def output(self, record: object) -> None:
+        if isinstance(record, OwnFix):
+            self._made += 1
+            time_s = self._emulation.true_s(*record.fix[:3])
+            self._under_way[record.fix[:3]] = time_s, *self._truth(record.fix.node, time_s)
+        elif isinstance(record, TagFix) and record[:3] in self._under_way:
+            time_s, x, y = self._under_way.pop(record[:3])
+            self._delivered += 1
+            error_m = None
+            if record.x_m is not None and record.y_m is not None and record.radius_m is not None:
+                error_m = round(math.dist((record.x_m, record.y_m), (x, y)), 2)
+                self._placed += 1
+                self._held += error_m <= record.radius_m
+                self._error_m += error_m
+            if self._emulation.folder:
+                self._rows.append(
+                    (f"{time_s:.3f}", record.node, *record[3:], round(x, 2), round(y, 2), error_m)
+                )
+
+    def summary(self) -> dict[str, Any]:
+        placed = self._placed
+        return {
+            "fixes_made": self._made,
+            "fixes_delivered": self._delivered,
+            "fixes_with_position": placed,
+            "mean_fix_error_m": round(self._error_m / placed, 2) if placed else None,
+            "fixes_within_radius": round(self._held / placed, 4) if placed else None,
+        }
+
+    def write(self, folder: Path) -> None:
+        with (folder / "fixes.csv").open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file, lineterminator="\n").writerows([COLUMNS, *self._rows])
+
+    def _quicken(self, config: dict[str, Any], port: Port) -> Node:
+        """Give a tag the compiled form of its own solver."""
+        from ...locate.compiled import solve_posterior
+
+        node = self._make_node(config, port)
+        for layer in node.layers:
+            if isinstance(layer, Tag):
+                layer.solve = solve_posterior
+        return node
+
+    def _look(self) -> None:
+        emulation = self._emulation
+        self._places.append((emulation.now_s, emulation.medium.positions()))
+        emulation.at(emulation.now_s + self._step_s, self._look)
+
+    def _truth(self, node: int, time_s: float) -> tuple[float, float]:
+        """Between the two looks around that time."""
+        index, places = self._emulation.plan.by_id[node].index, self._places
+        at = min(max((time_s - places[0][0]) / self._step_s, 0), len(places) - 1)
+        before, after = places[math.floor(at)][1][index], places[math.ceil(at)][1][index]
+        x, y, _ = (before + at % 1 * (after - before)).tolist()
+        return x, y
+
+
+def make(emulation: "Emulation") -> Probe | None:
+    return Fixes(emulation) if emulation.scenario.locate.method != "none" else None

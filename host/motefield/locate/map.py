@@ -1,0 +1,99 @@
+"""A map of anchors, fixes and their radii."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..report.figure import PALETTE, number
+from ..report.page import render_page
+from ..report.plots import Json, Plot, axis, literal
+
+if TYPE_CHECKING:
+    from .api import Located
+
+MOST_FIXES = 5000
+MOST_CIRCLES = 60
+_TURN = [(math.cos(step * math.tau / 40), math.sin(step * math.tau / 40)) for step in range(41)]
+
+
+class Spot(NamedTuple):
+    label: str
+    x_m: float
+    y_m: float
+    radius_m: float = 0.0
+    reason: str = ""
+    truth_m: tuple[float, float] | None = None
+
+
+def fix_map(title: str, anchors: Sequence[Spot], fixes: Sequence[Spot]) -> Plot:
+    shown = fixes[:: math.ceil(len(fixes) / MOST_FIXES) or 1]
+    circled = shown[:: math.ceil(len(shown) / MOST_CIRCLES) or 1]
+    circles = [[(s.x_m + s.radius_m * dx, s.y_m + s.radius_m * dy) for dx, dy in _TURN] for s in circled]
+    misses = [[(spot.x_m, spot.y_m), spot.truth_m] for spot in shown if spot.truth_m]
+    traces = [
+        _lines("90% radius", circles, "rgba(0,114,178,0.25)"),
+        _lines("to the true position", misses, PALETTE[6]),
+        _markers("fix", [spot for spot in shown if not spot.reason], color=PALETTE[0], size=7),
+        _markers(
+            "doubtful fix", [spot for spot in shown if spot.reason], color=PALETTE[4], size=7, symbol="x"
+        ),
+        _markers("anchor", anchors, color=PALETTE[1], size=12, symbol="triangle-up"),
+    ]
+    layout = {
+        "xaxis": axis("x (m)"),
+        "yaxis": axis("y (m)", scaleanchor="x"),
+        "showlegend": True,
+        "height": 620,
+    }
+    caption = "Nine fixes in ten are within their radius of the truth."
+    if len(circled) < len(fixes):
+        caption += f" Of {len(fixes):,} fixes, {len(shown):,} are drawn and {len(circled)} have their circle."
+    return Plot(title, [trace for trace in traces if trace["x"]], layout, caption, wide=True)
+
+
+def survey_page(located: "Located") -> str:
+    """A self-contained HTML page with the map of a user's survey."""
+    survey = located.survey
+    anchors = [
+        Spot(name, x, y) for name, (x, y, _) in zip(survey.anchors, survey.places.tolist(), strict=True)
+    ]
+    fixes = [
+        Spot(fix.target, fix.x_m, fix.y_m, fix.radius_m, fix.reason)
+        for fix in located.fixes
+        if fix.x_m is not None and fix.y_m is not None and fix.radius_m is not None
+    ]
+    subtitle = f"{len(fixes):,} of {len(located.fixes):,} targets located from {len(anchors):,} anchors"
+    return render_page("Fixes", subtitle, [fix_map("Anchors and fixes", anchors, fixes)])
+
+
+def _lines(name: str, paths: Sequence[Sequence[tuple[float, float]]], colour: str) -> Json:
+    x, y = ([value for path in paths for value in (*(round(p[k], 2) for p in path), None)] for k in (0, 1))
+    line = {"color": colour, "width": 1}
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "name": name,
+        "x": x,
+        "y": y,
+        "line": line,
+        "hoverinfo": "skip",
+    }
+
+
+def _markers(name: str, spots: Sequence[Spot], **marker: object) -> Json:
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "name": name,
+        "x": [round(spot.x_m, 2) for spot in spots],
+        "y": [round(spot.y_m, 2) for spot in spots],
+        "text": [
+            literal(
+                f"{spot.label}, radius {number(spot.radius_m)} m {spot.reason}"
+                if spot.radius_m
+                else spot.label
+            )
+            for spot in spots
+        ],
+        "marker": marker,
+    }

@@ -1,0 +1,44 @@
+"""Where the tags believe they are, and how right they are."""
+
+import numpy as np
+
+from ...locate.map import Spot, fix_map
+from ..figure import Curve, Figure, number
+from ..page import Part, Tile
+from ..run_folder import RunFolder
+
+ORDER = 15
+
+
+def parts(run: RunFolder) -> list[Part]:
+    rows = [row for row in run.rows("fixes.csv") if row["x_m"]]
+    if not rows:
+        return []
+    anchors = [
+        Spot(f"{node['role']} {node['id']}", float(node["x"]), float(node["y"]))
+        for node in run.nodes
+        if node["role"] in ("anchor", "sink")
+    ]
+    latest = [
+        Spot(
+            f"node {row['node']}",
+            float(row["x_m"]),
+            float(row["y_m"]),
+            float(row["radius_m"]),
+            row["reason"],
+            (float(row["true_x_m"]), float(row["true_y_m"])),
+        )
+        for row in {row["node"]: row for row in rows}.values()
+    ]
+    percents = list(range(100))
+    curves = [
+        Curve(name, np.percentile([float(row[column]) for row in rows], percents).tolist(), percents)
+        for name, column in (("error", "error_m"), ("90% radius", "radius_m"))
+    ]
+    summary = run.summary
+    detail = f"{summary['fixes_within_radius']:.0%} of {len(rows):,} fixes within their radius"
+    return [
+        Tile("Mean fix error", f"{number(summary['mean_fix_error_m'])} m", detail),
+        fix_map("Each tag's last fix", anchors, latest),
+        Figure("Errors and radii of all fixes", "metres", "fixes at or under (%)", curves),
+    ]
