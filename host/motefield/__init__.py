@@ -10,10 +10,13 @@ if TYPE_CHECKING:
     from .emulator import Emulation as Emulation
     from .errors import InputError as InputError
     from .errors import RunError as RunError
+    from .explain import why as why
     from .running import Result as Result
     from .running import run as run
     from .scenario.files import load as load
     from .scenario.model import Scenario as Scenario
+    from .studies import reproduce as reproduce
+    from .studies import sweep as sweep
 
 _HOMES = {
     "Emulation": "emulator",
@@ -22,7 +25,10 @@ _HOMES = {
     "RunError": "errors",
     "Scenario": "scenario.model",
     "load": "scenario.files",
+    "reproduce": "studies",
     "run": "running",
+    "sweep": "studies",
+    "why": "explain",
 }
 
 

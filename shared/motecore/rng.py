@@ -3,8 +3,9 @@
 from .compat import const
 
 # Multiply-with-carry in base 2**15. _A * 2**15 - 1 is a safe prime, so the period is about 2**29,
-# and the state stays below 2**30, where 32-bit MicroPython starts to allocate.
-_A = const(32730)
+# and the state stays below 2**30, where 32-bit MicroPython starts to allocate. Of such multipliers,
+# this one spreads runs of three to six draws most evenly.
+_A = const(25338)
 
 
 class Rng:

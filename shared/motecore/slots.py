@@ -35,7 +35,15 @@ SLOTS = (
             "none": "cluster.base:Aggregation",
         },
     ),
-    ("locate", {}),
+    (
+        "locate",
+        {
+            "anchor": "locate.anchor:Anchor",
+            "posterior": "locate.tag:Tag",
+            "nagt": "locate.nagt_tag:NagtTag",
+            "pings": "locate.pinger:Pinger",
+        },
+    ),
     ("downlink", {}),
     ("app", {"none": "app:App"}),
 )

@@ -24,7 +24,7 @@ def test_aloha_waits_for_a_quiet_channel():
 
 def test_csma_backs_off_as_802154_says_then_gives_up():
     longest = [0] * 5
-    for id in range(200):
+    for id in range(400):
         mote = FakePort(id, app=ONE_READING, mac={"use": "csma", "backoff_us": 320})
         mote.busy = True
         mote.run(SECOND)

@@ -37,33 +37,28 @@ def command(
 
 
 def _describe(summary: dict[str, Any]) -> dict[str, object]:
+    from ..report.figure import percent, span
+
     generated, delivered = summary["generated"], summary["delivered"]
     rows: dict[str, object] = {
         "Scenario": f"{summary['scenario']}, seed {summary['seed']}: "
-        f"{summary['nodes']:,} nodes for {_span(summary['duration_s'])}"
+        f"{summary['nodes']:,} nodes for {span(summary['duration_s'])}"
     }
     if generated:
-        rows["Delivery"] = f"{delivered * 1000 // generated / 10}% ({delivered:,} of {generated:,} readings)"
+        rows["Delivery"] = f"{percent(delivered, generated)} ({delivered:,} of {generated:,} readings)"
     if summary["queued"]:
         rows["Still queued"] = f"{summary['queued']:,}"
     if summary["lost"]:
         rows["Lost"] = ", ".join(f"{count:,} {cause}" for cause, count in summary["lost"].items())
     if delivered:
-        rows["Mean delay"] = _span(summary["mean_delay_s"])
+        rows["Mean delay"] = span(summary["mean_delay_s"])
     if summary["least_battery_days"] is not None:
         least, median = summary["least_battery_days"], summary["median_battery_days"]
         rows["Battery days"] = f"{least:,.4g} for the busiest mote, {median:,.4g} median"
     if summary["first_death_s"] is not None:
-        rows["First death"] = f"after {_span(summary['first_death_s'])}"
+        rows["First death"] = f"after {span(summary['first_death_s'])}"
     keys = list(summary)
     for key in keys[keys.index("counters") + 1 : -1]:  # what this scenario's probes add
         if isinstance(summary[key], int | float):
             rows[key] = f"{summary[key]:.4g}" if isinstance(summary[key], float) else f"{summary[key]:,}"
     return rows
-
-
-def _span(seconds: float) -> str:
-    for unit, size in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.1f} {unit}"
-    return f"{seconds:.3g} s"

@@ -11,6 +11,7 @@ from motecore.frame.packet import KEY_BYTES, Packet
 from motecore.node import Node
 from motecore.port import Port
 
+from ..cnode.node import CNode
 from ..errors import InputError
 from ..scenario.model import MOST_SECONDS, Scenario
 from ..scenario.plan import Member, Plan
@@ -52,13 +53,14 @@ class Emulation:
         self.deaths: dict[int, float] = {}  # by index: when a node was killed or its battery ran out
         self.first_death: Death | None = None  # of a battery
 
-        self.make_node: Callable[[dict[str, Any], Port], Node] = Node
+        self.make_node: Callable[[dict[str, Any], Port], Node] = self._own_node
+        self._libraries = {node.id: node.library for node in scenario.nodes if node.library}
         # Each is told of every reading's first arrival, and at the end of those that are not final.
         self.readers: list[Callable[[Reading], None]] = []
         self.started = False
         self._boots_s: dict[tuple[int, int], float] = {}  # when each node's each boot was
         self._settle_at = 0
-        self._faults = Faults(self)
+        self.faults = Faults(self)
         self.probes = probes_for(self)
 
     @property
@@ -102,14 +104,17 @@ class Emulation:
             summary |= probe.summary()
         return summary | {"cpu_s": round(time.process_time() - self._started_cpu_s, 3)}
 
-    def schedule_s(self, reading: Reading) -> float:
-        """When a reading was made, as its node's clock would tell if it had never rebooted."""
-        return self._boots_s[reading.node, reading.boot] + reading.uptime_ms / 1000
+    def true_s(self, node: int, boot: int, uptime_ms: int) -> float:
+        """When a node's clock showed an uptime."""
+        return self._boots_s[node, boot] + uptime_ms / (1000 + self.plan.by_id[node].clock_ppm / 1000)
 
-    def time_s(self, reading: Reading) -> float:
-        """When a reading was truly made."""
-        drift = 1 + self.plan.by_id[reading.node].clock_ppm / 1e6
-        return self._boots_s[reading.node, reading.boot] + reading.uptime_ms / 1000 / drift
+    def time_text(self, node: int, boot: int, uptime_ms: int) -> str | None:
+        """When a reading was made: in true seconds, or in a series' own time. None if outside the series."""
+        member, series, boot_s = self.plan.by_id[node], self.plan.series, self._boots_s[node, boot]
+        if series and member.series_node is not None:
+            slot = self.signals.slot(member, boot_s + uptime_ms / 1000)
+            return series.time_text(member.series_node, slot) if 0 <= slot < series.slots else None
+        return f"{self.true_s(node, boot, uptime_ms):.3f}"
 
     # A node's life
 
@@ -120,11 +125,15 @@ class Emulation:
         mote.start(partial(self.make_node, config))
         self._boots_s[mote.member.id, mote.node.boot_number] = self.now_s
 
+    def _own_node(self, config: dict[str, Any], port: Port) -> Node:
+        library = self._libraries.get(config["id"])
+        return CNode(library, config, port) if library else Node(config, port)
+
     def halt(self, mote: Mote, cause: str) -> None:
         """Cut a node's power. What it holds outside its flash is lost."""
         if mote.running:
             for packet in mote.node.held():
-                self.ledger.dropped(packet, cause)
+                self.dropped(mote, packet, cause)
             mote.stop()
 
     def retire(self, mote: Mote, cause: str) -> None:
@@ -132,7 +141,7 @@ class Emulation:
         self.halt(mote, cause)
         self.deaths.setdefault(mote.index, self.now_s)
         for packet in _in_flash(mote):
-            self.ledger.dropped(packet, cause)
+            self.dropped(mote, packet, cause)
         mote.queue.clear()
 
     def _resume_schedule(self, member: Member, app: dict[str, Any]) -> None:
@@ -154,7 +163,7 @@ class Emulation:
         self._take(self.sink.feed(self.engine.now // 1000, mote.member.id, data))
 
     def dropped(self, mote: Mote, packet: Packet, cause: str) -> None:
-        self.ledger.dropped(packet, self._faults.cause(mote, cause) if self.scenario.faults else cause)
+        self.ledger.dropped(packet, self.faults.cause(mote, cause) if self.scenario.faults else cause)
 
     def ran_out(self, mote: Mote) -> None:
         self.first_death = self.first_death or Death.of(self)
@@ -173,10 +182,7 @@ class Emulation:
                     probe.output(output)
 
     def _held(self) -> Iterator[Packet]:
-        for mote in self.motes:
-            yield from _in_flash(mote)
-            if mote.running:
-                yield from mote.node.held()
+        return (packet for mote in self.motes for packet in held_by(mote))
 
     def _worn_out(self) -> bool:
         return self.delivered_until_worn_out() is not None
@@ -186,6 +192,10 @@ class Emulation:
             return None
         judged_ns = self.engine.now - round(self.scenario.run.drain_s * 1e9)
         return self.ledger.delivered_until_worn_out(round(self.first_death.time_s * 1e9), judged_ns)
+
+
+def held_by(mote: Mote) -> list[Packet]:
+    return _in_flash(mote) + (mote.node.held() if mote.running else [])
 
 
 def _in_flash(mote: Mote) -> list[Packet]:

@@ -50,20 +50,25 @@ def _import(file: Path) -> None:
     before = set(sys.modules)
     # Cached bytecode is matched by size and whole seconds, so it can hide a quick edit.
     writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    path = sys.path.copy()
+    if file.stem not in sys.stdlib_module_names:
+        sys.path.insert(0, str(file.parent))  # ahead of any other copy that this process can see
     try:
         module = importlib.import_module(file.stem)
     except Exception as error:
         raise InputError(_own_line(error, {file.parent}) or f"{file}: {error}") from error
     finally:
-        sys.dont_write_bytecode = writes
+        sys.dont_write_bytecode, sys.path[:] = writes, path
         _imported.update(name for name in set(sys.modules) - before if _folder_of(name) == file.parent)
     if _folder_of(module.__name__) != file.parent:
         raise InputError(f"{file}: another module is already called {file.stem}. Rename your file.")
 
 
 def _folder_of(name: str) -> Path | None:
-    file = getattr(sys.modules[name], "__file__", None)
-    return Path(file).resolve().parent if file else None
+    """The folder that holds the module, or the package that it is part of."""
+    top = sys.modules.get(name.partition(".")[0])
+    place = next(iter(getattr(top, "__path__", ())), None) or getattr(top, "__file__", None)
+    return Path(place).resolve().parent if place else None
 
 
 def _own_line(error: Exception, folders: set[Path]) -> str | None:

@@ -22,16 +22,10 @@ class ReadingsWriter:
         file.write("time,node,quantity,value,status\n")
 
     def __call__(self, reading: Reading) -> None:
-        emulation = self._emulation
-        member, series = emulation.plan.by_id[reading.node], emulation.plan.series
-        if series and member.series_node is not None:
-            slot = emulation.signals.slot(member, emulation.schedule_s(reading))
-            if not 0 <= slot < series.slots:
-                return
-            time = series.time_text(member.series_node, slot)
-        else:
-            time = f"{emulation.time_s(reading):.3f}"
-        layout = member.layout
+        time = self._emulation.time_text(*reading[:3])
+        if time is None:
+            return
+        layout = self._emulation.plan.by_id[reading.node].layout
         for sensor, quantity in enumerate(layout.quantities):
             value = layout.text(sensor, reading.values[sensor])
             self._write(f"{time},{reading.node},{_cell(quantity)},{value},{reading.statuses[sensor]}\n")

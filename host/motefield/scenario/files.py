@@ -95,7 +95,8 @@ def own_files(scenario: Scenario) -> list[Path]:
 def input_files(scenario: Scenario) -> list[Path]:
     """Every file of the user's that the scenario names."""
     boards = {scenario.board, *(node.board or "" for node in scenario.nodes)}
-    named = [value for _, section in scenario if isinstance(section, Section) for _, value in section]
+    sections = [*scenario.nodes, *(section for _, section in scenario if isinstance(section, Section))]
+    named = [value for section in sections for _, value in section]
     files = {value for value in named if isinstance(value, Path)}
     return sorted(
         files | {Path(board) for board in boards if board.endswith(".toml")} | {*own_files(scenario)}
@@ -135,3 +136,5 @@ def _anchor_paths(data: dict[str, Any], folder: Path) -> None:
     for table in (data, *(nodes if isinstance(nodes, list) else ())):
         if isinstance(table, dict) and str(table.get("board")).endswith(".toml"):
             table["board"] = absolute(table["board"])
+        if isinstance(table, dict) and isinstance(table.get("library"), str | Path):
+            table["library"] = absolute(table["library"])

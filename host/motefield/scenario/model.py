@@ -59,7 +59,7 @@ class FieldSettings(Section):
     nodes_per_anchor: float | None = Field(None, gt=1)
     """Add anchors until there is one for this many nodes."""
     role: Role = "sensor"
-    """What the other nodes are. A relay takes no readings; a tag locates itself."""
+    """What the other nodes are. A relay takes no readings; a tag locates itself, and senses too."""
     bottom_source: bool = False
     """Make the first of them a fixed sensor at the bottom centre."""
     speed_mps: float = Field(0, ge=0, le=100)
@@ -86,6 +86,8 @@ class NodeSettings(Section):
     """Its board, for `flash` and the bench, where that is not the scenario's."""
     sensors: list[Quantity] | None = None
     """Which of the scenario's sensors it has. Left out, a sensing node has all."""
+    library: Path | None = None
+    """A shared library built against motefield.h, to emulate in place of the Python layers."""
 
 
 class TrafficSettings(Section):

@@ -151,7 +151,8 @@ class Plan:
         members, sources, plain = [], 0, NodeSettings(id=0)
         for index, site in enumerate(sites):
             node = given.get(site.id, plain)
-            is_source = site.role == "sensor" or bool(node.sensors)
+            senses = bool(scenario.sensors or self.series) and node.sensors != []
+            is_source = site.role == "sensor" or (site.role == "tag" and senses) or bool(node.sensors)
             series_node = None
             quantities: tuple[str, ...] = ()
             if is_source and self.series:

@@ -1,0 +1,127 @@
+"""Chooses the reading, runs the field again until its fate is known, and checks that the run is the same."""
+
+import csv
+import io
+import itertools
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TextIO
+
+from ..emulator.tables import ReadingsWriter
+from ..errors import InputError, RunError
+from ..scenario.files import load
+from ..scenario.plan import Member
+from .tracer import Step as Step
+from .tracer import Tracer
+
+
+@dataclass(frozen=True)
+class Journey:
+    node: int
+    time: str  # as readings.csv writes it
+    fate: str  # delivered, queued or lost
+    cause: str | None  # of a loss
+    steps: list[Step]
+    sinks: list[int]
+
+
+def why(
+    run_dir: str | Path,
+    node: int,
+    time: str | float | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Journey:
+    """Follow the reading of `node` that is nearest to `time`, given as in readings.csv.
+
+    With no time it is the node's first reading that did not arrive, or its first if all did.
+    """
+    folder = Path(run_dir)
+    if not (folder / "summary.json").is_file():
+        raise InputError(f"{folder} holds no finished run. Give the folder that `motefield run` wrote.")
+    tracer = Tracer(load(folder / "scenario.toml"))
+    member = tracer.plan.by_id.get(node)
+    if member is None or not member.is_source:
+        sources = [other.id for other in tracer.plan.members if other.is_source]
+        raise InputError(f"--node {node}: no such node makes readings. Try one of {sources[:10]}.")
+    slot = _first_missing(tracer, member, folder) if time is None else _slot_at(tracer, member, str(time))
+    tracer.wanted = node, slot
+
+    def check(share: float) -> None:
+        if tracer.key and tracer.key not in tracer.ledger.open:
+            raise _Known
+        if progress:
+            progress(share)
+
+    with (folder / "readings.csv").open(encoding="utf-8", newline="") as original, suppress(_Known):
+        tracer.readers.append(ReadingsWriter(tracer, _Compared(original)))
+        tracer.run(check)
+    if tracer.key is None:
+        raise InputError(f"node {node} made no reading at or after that time. See its row in nodes.csv.")
+    return _journey(tracer, member)
+
+
+class _Known(Exception):
+    """The reading's fate is settled, so the rest of the run is not needed."""
+
+
+class _Compared(io.StringIO):
+    """A file that keeps nothing, and insists on being written what another holds."""
+
+    def __init__(self, original: TextIO) -> None:
+        self._original = original
+
+    def write(self, text: str) -> int:
+        if self._original.read(len(text)) != text:
+            raise RunError(
+                f"running it again does not give {self._original.name}: the code, an input file or that file "
+                "has changed since. Run the scenario again, then ask."
+            )
+        return len(text)
+
+
+def _journey(tracer: Tracer, member: Member) -> Journey:
+    assert tracer.key
+    steps = sorted(tracer.steps, key=lambda step: step.time_s)
+    drops = [step.cause for step in steps if step.event == "dropped"]
+    if any(step.event == "delivered" for step in steps):
+        fate, cause = "delivered", None
+    elif holders := tracer.holders():
+        fate, cause = "queued", None
+        steps += holders
+    else:
+        fate, cause = "lost", drops[-1] if drops else "unaccounted"
+    sinks = [other.id for other in tracer.plan.members if other.role == "sink"]
+    return Journey(member.id, tracer.time_text(*tracer.key) or "", fate, cause, steps, sinks)
+
+
+def _slot_at(tracer: Tracer, member: Member, text: str) -> int:
+    series = tracer.plan.series
+    try:
+        time_s = float(text) if not (series and series.times.dated) else _epoch_s(text)
+        if series and member.series_node is not None:
+            return int(abs(series.times.microseconds[member.series_node] - time_s * 1e6).argmin())
+        return max(0, tracer.signals.slot(member, time_s * (1 + member.clock_ppm / 1e6)))
+    except (ValueError, OverflowError):
+        raise InputError(f"--time {text}: write it as the time column of readings.csv does.") from None
+
+
+def _epoch_s(text: str) -> float:
+    moment = datetime.fromisoformat(text)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _first_missing(tracer: Tracer, member: Member, folder: Path) -> int:
+    with (folder / "nodes.csv").open(encoding="utf-8", newline="") as file:
+        if any(
+            row["id"] == str(member.id) and row["generated"] == row["delivered"]
+            for row in csv.DictReader(file)
+        ):
+            return 0
+    with (folder / "readings.csv").open(encoding="utf-8", newline="") as file:
+        rows = (row for row in csv.reader(file) if row[1] == str(member.id))
+        times = {row[0] for row in rows if row[4] in ("measured", "confirmed")}
+    arrived = {_slot_at(tracer, member, time) for time in times}
+    return next(slot for slot in itertools.count() if slot not in arrived)

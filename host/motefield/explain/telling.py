@@ -1,0 +1,87 @@
+"""A journey in words."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from .journey import Journey
+from .tracer import Missed, Step
+
+_MOST_NAMED = 6
+_MISSES = {
+    "collision": "collision",
+    "sending": "it was sending",
+    "asleep": "it was asleep",
+    "off": "it was off or dead",
+    "other_channel": "it was on another channel",
+    "noise": "too weak against the noise",
+    "extra_loss": "link.loss",
+    "link_cut": "the link was cut",
+    "sender_stopped": "the sender lost power",
+}
+_CAUSES = {
+    "unheard": "it was sent without acknowledgement, and nobody carried it on",
+    "no_ack": "no neighbour acknowledged it",
+    "no_route": "the node found no neighbour with a way to a sink (a void)",
+    "void": "the node found no neighbour with a way to a sink",
+    "hop_limit": "it made too many hops",
+    "queue_full": "the node's queue was full",
+    "channel_busy": "the channel stayed busy",
+    "duty_cycle": "the duty cycle allowed no more airtime",
+    "too_long": "its frame is longer than the link carries",
+    "battery_empty": "the node's battery ran out",
+    "node_killed": "the node that held it, or the neighbour that it needed, was killed",
+    "node_rebooted": "the node that held it, or the neighbour that it needed, lost power",
+    "link_cut": "the link that it needed was cut",
+    "sink_offline": "the sink was offline",
+}
+
+
+def tell(journey: Journey) -> Iterator[str]:
+    yield f"Node {journey.node}'s reading of time {journey.time}"
+    for step in journey.steps:
+        if step.cause != "unheard":  # that drop only says that a send is over
+            yield f"{step.time_s:14.3f} s  node {step.node} {_action(step)}"
+        if step.event == "sent":
+            yield from (f"{'':20}{line}" for line in _reception(step, {step.next_hop, *journey.sinks}))
+    last = journey.steps[-1]
+    if journey.fate == "delivered":
+        sends = sum(step.event == "sent" for step in journey.steps)
+        yield f"Delivered after {last.time_s - journey.steps[0].time_s:.3f} s and {sends} sends."
+    elif journey.fate == "queued":
+        yield "Still queued when the run ended."
+    else:
+        meaning = _CAUSES.get(journey.cause or "")
+        yield f"Lost at node {last.node}: {journey.cause}" + (f"; {meaning}." if meaning else ".")
+
+
+def _action(step: Step) -> str:
+    return {
+        "made": "made it",
+        "sent": "sent it" + ("" if step.next_hop is None else f" towards node {step.next_hop}"),
+        "dropped": f"dropped it: {step.cause}",
+        "delivered": "passed it to the host",
+        "held": "still holds it" + (f": {_CAUSES[step.cause]}" if step.cause in _CAUSES else ""),
+    }[step.event]
+
+
+def _reception(step: Step, important: set[int | None]) -> Iterator[str]:
+    if step.heard:
+        yield f"heard by {_names(step.heard, important)}"
+    elif not step.missed:
+        yield "no node was in range (a void)"
+    by_reason = defaultdict(list)
+    for miss in step.missed:
+        by_reason[_reason(miss)].append(miss.node)
+    for reason, nodes in by_reason.items():
+        yield f"missed by {_names(nodes, important)}: {reason}"
+
+
+def _reason(miss: Missed) -> str:
+    reason = _MISSES.get(miss.reason, miss.reason)
+    return reason if miss.rival is None else f"{reason} with node {miss.rival}"
+
+
+def _names(nodes: Sequence[int], important: set[int | None]) -> str:
+    named = sorted(nodes, key=lambda node: (node not in important, node))[:_MOST_NAMED]
+    more = len(nodes) - len(named)
+    return ", ".join(map(str, named)) + (f" and {more} more" if more else "")

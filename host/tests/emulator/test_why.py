@@ -1,0 +1,89 @@
+import json
+
+import pytest
+
+import motefield
+from motefield.cli import main
+from motefield.explain.telling import tell
+
+
+def field(tmp_path, protocol, places, **more):
+    """Node 0 is the sink. Each place is (x, depth, role); sources read at 60, 70 ... 150 s."""
+    nodes = [
+        {"id": id, "position_m": [x, 0, depth], "role": role} for id, (x, depth, role) in enumerate(places)
+    ]
+    settings = {
+        "field": {"nodes": len(places)},
+        "nodes": nodes,
+        "link.loss": 0,
+        "run": {"drain_s": 2000},
+        "energy.battery_j": 1000,
+        "traffic.interval_s": 10,
+        "traffic.packets": 10,
+        "sensors.level_m.mean": 1,
+        "routing.protocol": protocol,
+    }
+    motefield.run("eerfq-reference", settings=settings | more, out=tmp_path / "run")
+    return tmp_path / "run"
+
+
+CHAIN = [(0, 0, "sink"), (0, 100, "relay"), (0, 200, "sensor")]
+
+
+@pytest.mark.parametrize("secure", [False, True])
+def test_a_delivered_reading_is_followed_hop_by_hop(tmp_path, secure):
+    journey = motefield.why(field(tmp_path, "eerfq-plus", CHAIN, **{"security.enabled": secure}), 2, 81)
+    assert (journey.time, journey.fate) == ("80.000", "delivered")
+    path = [(step.event, step.node, sorted(step.heard)) for step in journey.steps]
+    assert path == [("made", 2, []), ("sent", 2, [1]), ("sent", 1, [0, 2]), ("delivered", 0, [])]
+
+
+def test_a_collision_names_the_other_sender(tmp_path):
+    hidden = [(100, 0, "sink"), (0, 0, "sensor"), (200, 0, "sensor")]
+    journey = motefield.why(field(tmp_path, "none", hidden), 1)
+    assert journey.fate == "lost"
+    assert "missed by 0: collision with node 2" in "\n".join(tell(journey))
+
+
+def test_a_dead_relay_is_named_for_the_first_reading_that_did_not_arrive(tmp_path):
+    run = field(tmp_path, "dbr", CHAIN, faults=[{"kind": "kill", "node": 1, "at_s": 95}])
+    journey = motefield.why(run, 2)
+    assert (journey.time, journey.cause) == ("100.000", "node_killed")
+    assert "missed by 1: it was off or dead" in "\n".join(tell(journey))
+
+
+def test_a_full_queue_is_named_and_what_it_holds_is_queued(tmp_path):
+    run = field(tmp_path, "eerfq-plus", [(0, 0, "sink"), (0, 400, "sensor")], **{"traffic.backlog": 3})
+    assert list(tell(motefield.why(run, 1, 90)))[-1].startswith("Lost at node 1: queue_full")
+    assert motefield.why(run, 1, 80).fate == "queued"
+
+
+@pytest.mark.parametrize("protocol", ["dbr", "eerfq", "eerfq-plus"])
+def test_a_void_is_named(tmp_path, protocol):
+    run = field(tmp_path, protocol, [(0, 0, "sink"), (0, 400, "sensor")], **{"run.drain_s": 5000})
+    assert "a void" in "\n".join(tell(motefield.why(run, 1)))
+
+
+def test_a_run_that_no_longer_repeats_is_not_explained(tmp_path):
+    run = field(tmp_path, "dbr", CHAIN)
+    (run / "scenario.toml").write_text(
+        (run / "scenario.toml").read_text().replace("mean = 1.0", "mean = 2.0")
+    )
+    with pytest.raises(motefield.RunError, match="has changed"):
+        motefield.why(run, 2, 150)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        (["--node", "2", "--json"], 0),
+        (["--node", "1"], 2),
+        (["--node", "2", "--time", "noon"], 2),
+        (["--node", "2", "--time", "900"], 2),
+    ],
+)
+def test_the_command(tmp_path, capsys, arguments, code):
+    with pytest.raises(SystemExit) as stop:
+        main(["why", str(field(tmp_path, "dbr", CHAIN)), *arguments])
+    assert stop.value.code == code
+    assert code or json.loads(capsys.readouterr().out)["fate"] == "delivered"
