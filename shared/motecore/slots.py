@@ -33,6 +33,15 @@ SLOTS = (
         "aggregation",
         {
             "none": "cluster.base:Aggregation",
+            "batch": "cluster.batch:Batching",
+            "elmda-plus": "cluster.plus:ElmdaPlus",
+            "elmda": "cluster.elmda:Elmda",
+            "bpnnda": "cluster.elmda:Elmda",
+            "leach": "cluster.rounds:Rounds",
+            "sep": "cluster.rounds:Rounds",
+            "m-sep": "cluster.rounds:Rounds",
+            "p-sep": "cluster.rounds:Rounds",
+            "deec": "cluster.rounds:Rounds",
         },
     ),
     (
@@ -44,7 +53,7 @@ SLOTS = (
             "pings": "locate.pinger:Pinger",
         },
     ),
-    ("downlink", {}),
+    ("downlink", {"orders": "downlink:Downlink"}),
     ("app", {"none": "app:App"}),
 )
 

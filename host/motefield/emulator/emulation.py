@@ -215,7 +215,7 @@ def _duration_s(plan: Plan, sources: int) -> float:
     readings = sources * min(duration_s / plan.interval_s, math.inf if plan.packets is None else plan.packets)
     if duration_s > MOST_SECONDS or readings > MOST_READINGS:
         raise InputError(
-            f"{scenario.name}: {readings:,.0f} readings over {duration_s / 86400:,.1f} days is past the limits of "
-            f"{MOST_READINGS:,} readings and 20 years. Lower traffic.packets or run.duration_s."
+            f"{scenario.name}: {readings:,.0f} readings over {duration_s / 86400:,.1f} days is past the "
+            f"limits of {MOST_READINGS:,} readings and 20 years. Lower traffic.packets or run.duration_s."
         )
     return max(duration_s, 1e-3)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, JsonValue, StringConstraints, model_validator
 
 from .aggregation import AggregationSettings
+from .downlink import DownlinkSettings
 from .link import LinkSettings
 from .locate import LocateSettings
 from .mac import MacSettings
@@ -128,7 +129,7 @@ class SensorSettings(Section):
 
 class EnergySettings(Section):
     model: Literal["board", "given", "first-order"] = "board"
-    """board takes the currents in the board file; given, the four powers below; first-order, a cost per bit."""
+    """board: the currents in the board file. given: the four powers below. first-order: a cost per bit."""
     battery_j: float | None = Field(None, gt=0, le=1e12)
     """Left out, the board's battery."""
     send_w: float = Field(0, ge=0, le=1e4)
@@ -195,6 +196,7 @@ class Scenario(Section):
     app: AppSettings = AppSettings()
     aggregation: AggregationSettings = AggregationSettings()
     locate: LocateSettings = LocateSettings()
+    downlink: DownlinkSettings = DownlinkSettings()
     routing: RoutingSettings = RoutingSettings()
     mac: MacSettings = MacSettings()
     security: SecuritySettings = SecuritySettings()

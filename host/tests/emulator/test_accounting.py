@@ -116,7 +116,8 @@ def test_every_reading_is_accounted_for(protocol, seed, faults, backlog, secure)
 
 def test_a_layer_that_mislays_packets_is_found_out(tmp_path):
     (tmp_path / "leaky.py").write_text(
-        "from motecore.routing.base import Routing\nclass Leaky(Routing):\n    def submit(self, now, packet): pass\n"
+        "from motecore.routing.base import Routing\n"
+        "class Leaky(Routing):\n    def submit(self, now, packet): pass\n"
     )
     assert chain(f"{tmp_path}/leaky.py:Leaky")["lost"] == {"unaccounted": 30}
 

@@ -19,7 +19,8 @@ void mf_boot(int64_t now, const mf_port *p, const mf_config *c) {
 }
 void mf_on_alarm(int64_t now, int alarm) { port->sample(now); }
 void mf_on_sample(int64_t now, int64_t stamp, const int64_t *values, size_t count) {
-    uint8_t frame[] = {0x40, 0, 1, 0, 1, 0, boots, 0, 0, 1, 0, config->boot, stamp / 1000, config->layout, 2 * boots + 1};
+    uint8_t frame[] = {0x40, 0, 1, 0, 1, 0, boots, 0, 0,
+                       1, 0, config->boot, stamp / 1000, config->layout, 2 * boots + 1};
     port->send(frame, sizeof frame, now);
 }
 """
