@@ -1,4 +1,4 @@
-# motefield boot loader, layout 1. `motefield flash` knows its own main.py by this line.
+# motefield boot loader, layout 1. Do not edit: `motefield flash` replaces a main.py that starts so.
 """Runs the firmware in the active slot, and gets out of trouble when it fails.
 
 All that it knows is in one record, replaced by a rename. docs/flashing.md has the layout.
@@ -7,6 +7,7 @@ All that it knows is in one record, replaced by a rename. docs/flashing.md has t
 import io
 import json
 import os
+import select
 import sys
 import time
 
@@ -52,8 +53,12 @@ def safe_mode(record: "dict[str, Any]") -> None:
     wait_s = min(FIRST_WAIT_S << min(record["failures"] - MOST_FAILURES, 8), LAST_WAIT_S)
     print("motefield: safe mode, next try in", wait_s, "s. The last failure:")
     print(record["traceback"])
+    port = select.poll()
+    port.register(sys.stdin, select.POLLIN)
     for _ in range(wait_s):
         time.sleep_ms(1000)
+        while port.poll(0):  # over USB, Ctrl-C would wait for ever behind input that nobody reads
+            sys.stdin.buffer.read(1)
 
 
 def run(record: "dict[str, Any]") -> None:

@@ -30,14 +30,18 @@ def project_key(folder: Path | None, plan: "Plan") -> bytes | None:
     cure = "Make a project with a key of its own: motefield new DIR --from"
     if folder is None:
         name = plan.scenario.name
-        raise InputError(f"{name} has only a key derived from its seed, which anyone can work out. {cure} {name}")
+        raise InputError(
+            f"{name} has only a key derived from its seed, which anyone can work out. {cure} {name}"
+        )
     path = folder / KEY_FILE
     if not path.is_file():
         raise InputError(f"{path} is missing. Copy it from where the project was made. Or: {cure} SCENARIO")
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         text = file.read(1000).strip()
     if not re.fullmatch(f"[0-9a-fA-F]{{{2 * KEY_BYTES}}}", text):
-        raise InputError(f"{path} does not hold {2 * KEY_BYTES} hexadecimal digits. Restore it from your copy.")
+        raise InputError(
+            f"{path} does not hold {2 * KEY_BYTES} hexadecimal digits. Restore it from your copy."
+        )
     key = bytes.fromhex(text)
     if key == plan.emulation_key:
         raise InputError(f"{path} is derived from the seed, so anyone can work it out. {cure} SCENARIO")

@@ -38,16 +38,17 @@ def check_image(image: Path, board: Board) -> None:
         raise InputError(f"{image} is not a whole image for {board.name}. {cure}")
 
 
-def install_image(image: Path, board: Board, port: str, drive: Path | None = None) -> None:
+def install_image(image: Path, board: Board, port: str, drive: Path | None, erase: bool) -> None:
     """The board must be in its boot loader, unless esptool can put it there."""
     install = board.install
     if install.method == "uf2":
         shutil.copyfile(image, (drive or _find_drive()) / "firmware.uf2")
     elif install.method == "esptool":
         module = [sys.executable, "-m", "esptool"] if importlib.util.find_spec("esptool") else None
-        esptool = _program("esptool", "pip install esptool", module)
+        esptool = _program("esptool", 'pip install "esptool>=5"', module)
         chip = ["--chip", board.mcu.chip.lower(), "--port", port]
-        _run("esptool", [*esptool, *chip, "write-flash", hex(install.offset), str(image.resolve())])
+        write = ["write-flash", "--erase-all"] if erase else ["write-flash"]
+        _run("esptool", [*esptool, *chip, *write, hex(install.offset), str(image.resolve())])
     else:
         dfu_util = _program("dfu-util", "get it from your package manager or dfu-util.sourceforge.net")
         device = [word for usb_id in install.loader_usb_ids[:1] for word in ("--device", usb_id)]

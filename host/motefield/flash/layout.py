@@ -11,7 +11,6 @@ RECORD = f"{ROOT}/boot.json"
 STATE = f"{ROOT}/state"
 CONFIG = "config.json"
 SLOTS = ("a", "b")
-BLOCK_BYTES = 4096
 
 
 def boot_record(slot: str, trial: str | None = None, fallback: str | None = None) -> bytes:

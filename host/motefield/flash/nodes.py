@@ -37,6 +37,10 @@ def firmware_for(
         raise InputError(f"{scenario.name} has no node {node}. Its ids run from {min(ids)} to {max(ids)}.")
     if plan.series:
         raise InputError(f"{scenario.name}: a board cannot replay traffic.series. Replace it with [sensors].")
+    if any(given.id == node and given.library for given in scenario.nodes):
+        raise InputError(
+            f"{scenario.name}: node {node} is a C library, which only the emulator runs. Remove its library."
+        )
     member = plan.by_id[node]
     board = board or load_board(member.board)
     _check_link(plan, board)
@@ -100,4 +104,6 @@ def _measured_by(driver: str) -> tuple[str, ...]:
     """The `quantities` of a sensor's class. The host reads firmware; it does not import it."""
     tree = ast.parse((FIRMWARE / "motefw" / "sensors" / f"{driver}.py").read_bytes())
     assigned = (node for node in ast.walk(tree) if isinstance(node, ast.Assign))
-    return next(ast.literal_eval(node.value) for node in assigned if ast.unparse(node.targets[0]) == "quantities")
+    return next(
+        ast.literal_eval(node.value) for node in assigned if ast.unparse(node.targets[0]) == "quantities"
+    )

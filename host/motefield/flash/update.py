@@ -15,7 +15,6 @@ _WINDOW_BITS = 13
 
 @dataclass(frozen=True)
 class Sent:
-    slot: str
     files: int  # of the slot's files, those that the board did not have
     bytes: int
     backup: str | None  # where the user's main.py went
@@ -59,7 +58,7 @@ def update(repl: Repl, found: Survey, firmware: Firmware) -> Sent:
     for at in range(0, len(stream), _MESSAGE_BYTES):
         sent += _send(repl, stream[at : at + _MESSAGE_BYTES])
     backup = repl.finish()
-    return Sent(target, sum(index < len(firmware.files) for index in wanted), sent, backup or None)
+    return Sent(sum(index < len(firmware.files) for index in wanted), sent, backup or None)
 
 
 def _other(slot: str | None) -> str:

@@ -1,0 +1,66 @@
+"""`motefield flash`."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from .output import JsonOption, ScenarioArgument, SetOption, print_json
+
+if TYPE_CHECKING:
+    from ..flash.install import Installed
+
+
+def command(
+    scenario: ScenarioArgument,
+    port: Annotated[
+        str | None, typer.Option("--port", metavar="PORT", help="A port or a pyserial URL.")
+    ] = None,
+    node: Annotated[int | None, typer.Option(metavar="ID", help="The node that the board becomes.")] = None,
+    bench: Annotated[Path | None, typer.Option(metavar="FILE", help="Flash every board of a bench.")] = None,
+    image: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Install this MicroPython first.")
+    ] = None,
+    drive: Annotated[Path | None, typer.Option(metavar="DIR", help="The UF2 drive for --image.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to every question.")] = False,
+    settings: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Install a project on boards. Only what changed is sent, and firmware that fails to start is undone."""
+    from ..flash.deploy import flash
+    from ..flash.install import FlashError
+    from ..scenario.files import parse_settings
+
+    def confirm(question: str) -> bool:
+        return yes or (sys.stdin.isatty() and typer.confirm(question, err=True))
+
+    try:
+        installed = flash(
+            scenario,
+            port=port,
+            node=node,
+            bench=bench,
+            settings=parse_settings(settings),
+            image=image,
+            drive=drive,
+            confirm=confirm,
+        )
+    except FlashError as error:
+        _print(error.installed, error.problems, as_json)
+        raise
+    _print(installed, [], as_json)
+
+
+def _print(installed: "list[Installed]", problems: list[str], as_json: bool) -> None:
+    if as_json:
+        print_json({"boards": [asdict(board) for board in installed], "problems": problems})
+        return
+    for board in installed:
+        line = f"node {board.node} on {board.port} (chip {board.chip_id}): {board.outcome} {board.firmware}"
+        if board.files_sent:
+            line += f", {board.files_sent} file{'s' * (board.files_sent > 1)} in {board.bytes_sent:,} bytes"
+        if board.log_days is not None:
+            line += f"; its log holds {board.log_days:,.{int(board.log_days < 10)}f} days"
+        print(line + (f"; your main.py is now {board.backup}" if board.backup else ""))

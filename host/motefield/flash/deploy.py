@@ -1,0 +1,91 @@
+"""`motefield flash`: a project onto one board, or onto a bench."""
+
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..bench.file import load_bench
+from ..boards import load_board
+from ..console import open_port
+from ..errors import InputError, RunError
+from ..project import project_folder, project_key
+from ..scenario.files import load
+from ..scenario.plan import Plan
+from .attached import BOOT_S, Attached
+from .install import Confirm, Installed, Target, install
+from .interpreter import check_image, install_image
+from .nodes import firmware_for
+from .repl import Silent
+
+
+def flash(
+    scenario: str | Path,
+    *,
+    port: str | None = None,
+    node: int | None = None,
+    bench: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    image: Path | None = None,
+    drive: Path | None = None,
+    confirm: Confirm = lambda question: False,
+) -> list[Installed]:
+    """Install `node` on the board at `port`, or every node of a `bench` file. Raises `FlashError`.
+
+    With `image`, a MicroPython image goes on first; `drive` is where a UF2 boot loader is mounted.
+    `confirm` is asked before a user's main.py is replaced, a board becomes another node or a chip is erased.
+    """
+    if (port is None) != (node is None) or (port is None) == (bench is None):
+        raise InputError("say where to flash: either --port PORT --node ID, or --bench FILE.")
+    if image and bench:
+        raise InputError("--image goes on one board at a time. Use it with --port and --node.")
+    plan = Plan(load(scenario, settings))
+    folder = project_folder(scenario)
+    key = project_key(folder, plan)
+    targets = []
+    if port is not None and node is not None:
+        targets.append(Target(port, firmware_for(plan, node, key, folder=folder)))
+    for entry in load_bench(Path(bench)).boards if bench else ():
+        board = load_board(entry.board) if entry.board else None
+        firmware = firmware_for(plan, entry.node, key, folder=folder, board=board)
+        targets.append(Target(entry.port, firmware, entry.chip_id))
+    if image:
+        _install_micropython(targets[0], image, drive, confirm)
+    return install(targets, confirm)
+
+
+def _install_micropython(target: Target, image: Path, drive: Path | None, confirm: Confirm) -> None:
+    board, port = target.firmware.board, target.port
+    check_image(image, board)
+    by_serial = board.install.method == "esptool"  # the other boot loaders show no serial port
+    erase = False
+    if by_serial or _opens(port):
+        with Attached(port) as attached:
+            try:
+                found = attached.stop()[1]
+            except Silent:
+                erase = by_serial
+            else:
+                if not found.has_chip_of(board):
+                    raise RunError(f"{port}: {found.obstacle(board)}")
+                if not by_serial:
+                    attached.enter_bootloader()
+    # What another program left where the file system goes would stop MicroPython from starting.
+    if erase and not confirm(question := f"{port} does not run MicroPython. Erase all of its flash?"):
+        raise RunError(f"{question} It was left as it is. To go ahead, add --yes.")
+    install_image(image, board, port, drive, erase)
+    deadline = time.monotonic() + BOOT_S
+    while not _opens(port):
+        if time.monotonic() > deadline:
+            raise RunError(
+                f"MicroPython is installed, but {port} has not appeared. Reset the board, find its port with "
+                "motefield doctor, and flash it without --image."
+            )
+        time.sleep(0.2)
+
+
+def _opens(port: str) -> bool:
+    with suppress(RunError), open_port(port):
+        return True
+    return False

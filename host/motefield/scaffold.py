@@ -1,0 +1,240 @@
+"""`motefield new`: a project's folder, started from a scenario."""
+
+import os
+import secrets
+import shutil
+import textwrap
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from pydantic import BaseModel
+
+from .bench.file import BenchBoard, bench_text
+from .boards import Board, builtin_boards, load_board
+from .errors import InputError
+from .flash.modules import needed
+from .project import APP_FILE, BENCH_FILE, KEY_BYTES, KEY_FILE
+from .resources import SCENARIOS
+from .scenario import links
+from .scenario.files import PROJECT_FILE, dump, find, load, own_files
+from .scenario.model import Scenario
+from .scenario.plan import Plan
+from .scenario.regions import REGIONS
+from .scenario.section import read_toml
+from .scenario.slot import own_class
+
+_IGNORED = ("*.key", "virtual/", "runs/", "__pycache__/")  # virtual boards' flash holds the key
+_BENCH_BOARDS = 3
+
+_APP = '''"""This project's own code. It runs in the emulator and on each mote, where it is MicroPython."""
+
+from motecore.app import App
+
+
+class Application(App):
+    def on_sample(self, now, stamp_us, values):
+        """Each sample passes here on its way to the sink.
+
+        `values` has an integer for each name in `self.node.sensors`, counting that sensor's last decimal
+        (2150 is 21.50), or None where the read failed.
+        """
+        super().on_sample(now, stamp_us, values)
+
+
+# To add a sensor of your own, put a table such as [sensors.turbidity_ntu] in field.toml, with no driver,
+# and write a function of that name here. Only boards call it, so import `machine` inside it.
+#
+# def turbidity_ntu():
+#     from machine import ADC, Pin
+#
+#     return ADC(Pin(27)).read_u16() * 0.05
+'''
+_SENSOR = '''
+
+def {quantity}():
+    """Read this sensor, and return a number in its unit. None is a failed read."""
+    return None
+'''
+
+
+def new(
+    folder: str | Path,
+    source: str | Path,
+    *,
+    board: str | None = None,
+    region: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> list[Path]:
+    """Write field.toml, app.py, bench.toml and a fresh key into `folder`, and list what was written.
+
+    The user's files that `source` names are copied in. Nothing is overwritten, and a failure leaves nothing.
+    """
+    folder = Path(folder)
+    scenario = _scenario(source, board, region, dict(settings or {}))
+    plan = Plan(scenario)
+    data = tomllib.loads(dump(scenario, defaults=False))
+    data.pop("name")  # the folder's name stands for it
+    if link := data.get("link"):
+        usual = links.defaults(scenario.link.kind, link)
+        data["link"] = {key: value for key, value in link.items() if usual.get(key) != value}
+
+    files = _own_files(scenario, data, find(source).resolve().parent)
+    if APP_FILE not in files:
+        unread = [
+            name for name, sensor in scenario.sensors.items() if not sensor.driver and name.isidentifier()
+        ]
+        files[APP_FILE] = (_APP + "".join(_SENSOR.format(quantity=name) for name in unread)).encode()
+        if scenario.app.choice == "none":
+            data.setdefault("app", {})["use"] = f"{APP_FILE}:Application"
+    first = plan.members[:_BENCH_BOARDS]
+    bench = bench_text([BenchBoard(port=f"virtual/tty{member.index}", node=member.id) for member in first])
+    files[BENCH_FILE] = (
+        "# The boards that `motefield flash --bench` programs. These are the ones that\n"
+        f"# `motefield virtual {PROJECT_FILE} --count {len(first)} --dir virtual` starts.\n"
+        "# For real boards, `motefield doctor` prints the entries to put here.\n" + bench
+    ).encode()
+    files[PROJECT_FILE] = _commented(scenario, data).encode()
+    files[KEY_FILE] = secrets.token_hex(KEY_BYTES).encode() + b"\n"
+    return _write(folder, files)
+
+
+def _scenario(
+    source: str | Path, board: str | None, region: str | None, settings: dict[str, Any]
+) -> Scenario:
+    """`source` with security on, and with the link that its board has."""
+    path = find(source)
+    given = read_toml(path).get("link", {})
+    if board:
+        settings["board"] = board
+    settings.setdefault("security.enabled", True)
+    if "board" in settings:
+        kind = load_board(settings["board"]).link.kind
+    else:
+        kind = settings.get("link.kind") or _board_of(load(source)).link.kind
+    kind = settings.get("link.kind", kind)
+    if kind != given.get("kind", "nm3"):
+        given = {"kind": kind}
+        settings = {"link": given} | settings
+    if "board" not in settings and kind != _board_of(load(source)).link.kind:
+        fitting = [name for name in builtin_boards() if load_board(name).link.kind == kind]
+        settings.update({"board": fitting[0]} if fitting else {})
+
+    region = region or settings.pop("link.region", None)
+    if kind == "lora":
+        chosen = str(region or (given.get("region") if path.parent != SCENARIOS else None) or "").upper()
+        if chosen not in REGIONS:
+            problem = f"the region {region} is not supported" if region else "LoRa has no default region"
+            options = " or ".join(f"--region {name}" for name in REGIONS)
+            raise InputError(f"{problem}. Name the radio rules where the boards will run: {options}.")
+        if chosen != given.get("region"):  # the old region's frequency goes with it
+            old = dict.fromkeys(f"link.{key}" for key in REGIONS[chosen].defaults)
+            settings = {"link": given} | old | settings | {"link.region": chosen}
+    elif region:
+        raise InputError(f"--region is for LoRa, and this project's link is {kind}. Leave it out.")
+    return load(source, settings)
+
+
+def _board_of(scenario: Scenario) -> Board:
+    return load_board(scenario.board)
+
+
+def _own_files(scenario: Scenario, data: dict[str, Any], origin: Path) -> dict[str, bytes | Path]:
+    """The user's files that the scenario needs, by their new names. `data` is changed to use those."""
+    sources = own_files(scenario) + [path for path in [origin / APP_FILE] if path.is_file()]
+    modules = needed([path.stem for path in sources], [path.parent for path in sources])
+    files: dict[str, bytes | Path] = {
+        found.path: found.source for found in modules.values() if found.is_users
+    }
+
+    def bring(table: dict[str, Any], key: str) -> None:
+        path = Path(table[key])
+        if files.setdefault(path.name, path) != path:
+            raise InputError(f"{path} and {files[path.name]!s} have the same name. Rename one.")
+        table[key] = path.name
+
+    for section, key in (("field", "file"), ("traffic", "series")):
+        if key in data.get(section, {}):
+            bring(data[section], key)
+    for table in (data, *data.get("nodes", ())):
+        if table.get("board", "").endswith(".toml"):
+            bring(table, "board")
+    for slot in scenario.slots():
+        if own := own_class(slot.choice):
+            data[slot.slot][slot.chooser] = f"{own[0].name}:{own[1]}"
+    return files
+
+
+def _commented(scenario: Scenario, data: dict[str, Any]) -> str:
+    head = "# One file for the emulator, the bench and the field. Settings that are left out have their defaults.\n"
+    return head + "\n".join(_table_lines(scenario, data, ())) + "\n"
+
+
+def _table_lines(model: object, table: dict[str, Any], place: tuple[str, ...]) -> Iterator[str]:
+    """A table in TOML, each setting under its description, and then the tables inside it."""
+    fields = type(model).model_fields if isinstance(model, BaseModel) else {}
+    inner = {key: value for key, value in table.items() if isinstance(value, dict) and value}
+    lists = {key: table[key] for key in ("nodes", "faults") if not place and table.get(key)}
+    plain = {
+        key: value for key, value in table.items() if key not in inner and key not in lists and value != {}
+    }
+    if place and (plain or not inner):
+        yield ""
+        yield f"[{'.'.join(tomli_w.dumps({key: 0}).rpartition(' = ')[0] for key in place)}]"
+    for key, value in plain.items():
+        if key in fields and fields[key].description:
+            yield textwrap.fill(
+                str(fields[key].description), 100, initial_indent="# ", subsequent_indent="# "
+            )
+        yield _on_one_line(tomli_w.dumps({key: value}))
+    for key, value in table.items():
+        if key in inner or (value == {} and place == ("sensors",)):
+            child = (
+                getattr(model, key) if key in fields else model.get(key) if isinstance(model, dict) else None
+            )
+            yield from _table_lines(child, value, (*place, key))
+    for key, entries in lists.items():
+        for entry in entries:
+            yield f"\n[[{key}]]"
+            yield from (_on_one_line(tomli_w.dumps({name: value})) for name, value in entry.items())
+
+
+def _on_one_line(toml: str) -> str:
+    return " ".join(line.strip() for line in toml.split("\n") if line).replace("[ ", "[").replace(", ]", "]")
+
+
+def _write(folder: Path, files: Mapping[str, bytes | Path]) -> list[Path]:
+    files = {name: data for name, data in files.items() if data != (folder / name).resolve()}
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a new folder.")
+    if taken := [name for name in files if os.path.lexists(folder / name)]:
+        raise InputError(
+            f"{folder} already holds {', '.join(taken)}. Nothing was changed: name a new folder."
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    _ignore(folder / ".gitignore")  # before there is a key to commit
+    written: list[Path] = []
+    try:
+        for name, data in files.items():
+            path = folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(0o600 if name == KEY_FILE else 0o666, exist_ok=False)
+            written.append(path)
+            if isinstance(data, Path):
+                shutil.copyfile(data, path)
+            else:
+                path.write_bytes(data)
+    except BaseException:
+        for path in written:
+            path.unlink()
+        raise
+    return written
+
+
+def _ignore(path: Path) -> None:
+    had = path.read_bytes() if path.exists() else b""
+    missing = [pattern for pattern in _IGNORED if pattern.encode() not in had.splitlines()]
+    with path.open("a") as file:
+        file.write("\n" * (had[-1:] not in b"\n") + "".join(f"{pattern}\n" for pattern in missing))
