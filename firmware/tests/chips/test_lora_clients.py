@@ -117,7 +117,9 @@ def test_lorarf_and_our_driver_reach_one_state_and_hear_each_other(desk, board, 
     desk.run(0.1)
     ours.send(b"ours")
     assert radio.wait(1) and bytes(radio.read(radio.available())) == b"ours"
-    known_bug = {"errata_missed": ["iq"]} if model is Sx1262 else {}  # it clears the IQ bit for normal IQ
+    # Known bugs on the SX1262: it misses the erratum for 500 kHz, and clears the IQ bit for normal IQ.
+    missed = ["500 kHz", "iq"] if bandwidth_hz == 500_000 else ["iq"]
+    known_bug = {"errata_missed": missed} if model is Sx1262 else {}
     assert differences(ours, chip) == known_bug and not chip.refused
 
 

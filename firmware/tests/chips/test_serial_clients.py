@@ -26,6 +26,7 @@ def serial_port(desk):
     def pump(chip):
         while not stop.is_set():
             data = os.read(ours, 4096) if select.select([ours], [], [], 0.01)[0] else b""
+            stop.wait(0.05 if data else 0)  # digi-xbee sits out its timeout if a reply beats it to its wait
             with desk.lock:
                 os.write(ours, talk(desk, chip, data, 0.2))
 
@@ -50,7 +51,7 @@ def test_digi_xbee_and_our_driver_reach_one_state_and_hear_each_other(desk, seri
     chip = desk.chip(XBee, 9)
     assert talk(desk, chip, b"+++", 1.1) == b"OK\r"
     assert talk(desk, chip, b"ATAP%d\rATCN\r" % api) == b"OK\rOK\r"
-    device = Raw802Device(serial_port(chip), 9600, _sync_ops_timeout=60)
+    device = Raw802Device(serial_port(chip), 9600, _sync_ops_timeout=20)
     device.open()
     try:
         for name, value in {"MM": b"\x02", "AO": b"\x02", "CH": b"\x0f", "MY": b"\x00\x01"}.items():

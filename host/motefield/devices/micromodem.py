@@ -31,7 +31,7 @@ class MicroModem(UartChip):
         self._boot()
 
     def state(self) -> dict[str, object]:
-        return dict(self.settings)
+        return {"address": int(self.settings["SRC"]), **self.settings}
 
     def _boot(self) -> None:
         self._input = b""

@@ -40,6 +40,9 @@ _LEAST_ARGUMENTS = {0x02: 2, 0x0D: 3, 0x0E: 1, 0x1D: 3, 0x1E: 2, 0x80: 1, 0x82: 
 class Sx1262(LoRaChip):
     """`tcxo` is whether the module's clock is a TCXO on DIO3. A fault that silences it holds BUSY high."""
 
+    _oscillating: bool
+    _command_status: int
+
     def __init__(self, world: Surroundings, tcxo: bool = True, rx_enable: bool = False) -> None:
         super().__init__(world)
         self._has_tcxo = tcxo
