@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 
-.PHONY: demo test lint validate validate-quick bench
+.PHONY: demo test lint validate validate-quick bench docs
 
 demo: .venv/user
 	$(BIN)/motefield run harbour
@@ -16,12 +16,19 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy --config-file .ci/mypy-micropython.ini
+	PYTHONPATH=firmware $(BIN)/lint-imports --no-cache
 
 validate: .venv/dev
 	$(BIN)/pytest -q -n auto -m validate
 
 validate-quick: .venv/dev
 	$(BIN)/pytest -q -n auto -m 'validate and not long'
+
+bench: .venv/dev
+	$(BIN)/python host/benchmarks/ns3_ratio.py
+
+docs: .venv/user
+	$(BIN)/python docs/tools/settings_table.py > docs/settings.md
 
 .venv/user: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -156,7 +156,7 @@ def test_an_interrupted_run_leaves_nothing(tmp_path):
 
 def test_an_exception_in_a_users_class_names_the_node_the_time_and_the_line(capsys, tmp_path):
     source = "from motecore.app import App\n"
-"class Mine(App):\n    def on_sample(self, *_):\n        return 1 // {}\n"
+    source += "class Mine(App):\n    def on_sample(self, *_):\n        return 1 // {}\n"
     (tmp_path / "mine.py").write_text(source.format(0))
     arguments = [
         "harbour",
