@@ -26,6 +26,8 @@ class App(Layer):
 
     def on_sample(self, now: int, stamp_us: int, values: "Values") -> None:
         self.node.aggregation.add(now, stamp_us, values)
+        if not self._left:
+            self.node.aggregation.flush(now)
 
     def change(self, now: int, name: str, sensor: int, value: int) -> None:
         if name == "interval_us" and self.interval_us and value > 0:

@@ -42,10 +42,10 @@ class Engine:
         self.receptions = 0
         self.stopped = False  # set it to end `run` after the next call
         self.ciphers: dict[bytes, Ccm] = {}
-        # Nodes' alarms are the medium's. These are other calls: (time, ticket, function), in order of setting.
+        # Nodes' alarms are the medium's. These are other calls: (time, ticket, function).
         self._agenda: list[tuple[int, int, Callable[[], None]]] = []
         self._tickets = itertools.count()
-        # Events due as soon as the present one is over: (mote, its node then, the event's name, arguments).
+        # Events due as soon as the present one is over: (mote, its node then, event, arguments).
         self.answers: deque[tuple[Mote, Node, str, tuple[object, ...]]] = deque()
         self.motes = [Mote(self, member) for member in plan.members]
         self.nodes: list[Node] = [None] * len(self.motes)  # type: ignore[list-item]  # of each latest boot

@@ -90,7 +90,7 @@ def _nm3(link: "LinkSettings") -> Description:
         fading_db=link.fading_db,
         frame_error_rate=partial(water.nm3_error_rate, multipath=link.multipath),
     )
-    return Description(channel, airtime, edge_db, {"pings": True, "underwater": True})
+    return Description(channel, airtime, edge_db, {"senses": True, "pings": True, "underwater": True})
 
 
 def _radio(link: "LinkSettings", frequency_hz: float, **rest: Any) -> Channel:
