@@ -111,9 +111,17 @@ class Battery(Section):
 
     capacity_mah: float = Field(gt=0)
     nominal_v: float = Field(gt=0)
+    full_v: float = Field(gt=0)
+    empty_v: float = Field(gt=0, description="A mote takes its charge to fall evenly from `full_v` to this.")
     pin: PinId | None = None
     divider: float = Field(1, ge=1, description="Battery volts over pin volts.")
     enable: Hold | None = Field(None, description="The level that connects the divider, while it is read.")
+
+    @model_validator(mode="after")
+    def _runs_down(self) -> Self:
+        if self.full_v < self.empty_v + 0.01:
+            raise ValueError("a full battery has more volts than an empty one: raise full_v or lower empty_v")
+        return self
 
     @property
     def joules(self) -> float:
@@ -222,10 +230,13 @@ class Board(Section):
         """What the firmware's factories need: JSON-able, and integers only."""
         link = self.link.model_dump(exclude={"rssi_offset_db"})
         battery = self.battery.model_dump(include={"pin", "enable"})
+        battery["divider_milli"] = round(self.battery.divider * 1000)
+        battery["full_mv"] = round(self.battery.full_v * 1000)
+        battery["empty_mv"] = round(self.battery.empty_v * 1000)
         return {
             "name": self.name,
             "link": link | {"rssi_offset_ddb": round(self.link.rssi_offset_db * 10)},
-            "battery": battery | {"divider_milli": round(self.battery.divider * 1000)},
+            "battery": battery,
             **self.model_dump(mode="json", include={"hold", "i2c"}),
         }
 

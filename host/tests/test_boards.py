@@ -15,7 +15,7 @@ mcu = { port = "rp2", chip = "RP2040", heap_kb = 220, flash_kb = 1408 }
 install = { method = "uf2", build = "RPI_PICO", uf2_family = 0xE48BFF56 }
 link = { kind = "nm3", driver = "nm3", bus = 0, pins = { tx = 0, rx = 1 } }
 i2c = { sda = 4, scl = 5 }
-battery = { capacity_mah = 1000, nominal_v = 5, pin = 26, divider = 4.9 }
+battery = { capacity_mah = 1000, nominal_v = 5, full_v = 5.5, empty_v = 4, pin = 26, divider = 4.9 }
 
 [power]
 link_v = 5
@@ -74,6 +74,7 @@ def test_a_mote_gets_plain_json_without_floats(name):
         (", uf2_family = 0xE48BFF56", "", "add uf2_family"),
         ("2e8a:0005", "2e8a", 'write a USB id as "2E8A:0005"'),
         ("{ value = 5 }", "5", "power.receive_ma: write a figure as { value = 5 }"),
+        ("empty_v = 4", "empty_v = 6", "raise full_v or lower empty_v"),
         ("title =", "title", "line 3"),
     ],
 )

@@ -45,7 +45,7 @@ class Hardware:
         self.link = _LINKS[board.link.driver](world, board, serial)
         self.sensors = {name: _SENSORS[name](world) for name in sensors if name in _SENSORS}
         self.voltages = dict(voltages or {})
-        self.battery_v = board.battery.nominal_v
+        self.battery_v = board.battery.full_v
         self._roles = {pin: role for role, pin in board.link.pins.items()}
         self._levels: dict[PinId, int | None] = {}
 
