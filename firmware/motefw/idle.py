@@ -1,0 +1,85 @@
+"""Waiting for the next deadline, frame or request, as frugally as the chip allows.
+
+Light sleep stops the console on most chips, so a mote dozes only once nobody has spoken to it for a
+while. A reset opens that window again. A sink never dozes, and no mote uses deep sleep.
+"""
+
+import io
+import select
+import sys
+import time
+
+import machine
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .clock import Clock
+    from .drivers.base import Driver
+
+WINDOW_US = 600_000_000
+_LEAST_DOZE_MS = 20  # the clocks take a few milliseconds to start again
+_POLL_REQUEST = 3
+
+
+class _Attention(io.IOBase):  # type: ignore[misc]
+    """A stream that is readable while the link has something to say."""
+
+    def __init__(self, driver: "Driver") -> None:
+        self._driver = driver
+
+    def ioctl(self, request: int, events: int) -> int:
+        return select.POLLIN if request == _POLL_REQUEST and self._driver.pending() else 0
+
+
+class Idle:
+    """`frame_ms` is how long the shortest frame holds the wake pin high before it ends; 0 for a radio."""
+
+    def __init__(self, clock: "Clock", driver: "Driver", frame_ms: int) -> None:
+        self._clock = clock
+        self._driver = driver
+        self._poll = select.poll()
+        self._poll.register(sys.stdin, select.POLLIN)
+        self._poll.register(_Attention(driver), select.POLLIN)
+        self._listening_doze_ms = 0  # the longest doze that misses no frame
+        pin = driver.wake_pin
+        if pin:
+            pin.irq(lambda pin: None, machine.Pin.IRQ_RISING)  # the interrupt itself ends a wait
+            self._listening_doze_ms = _arm(pin, frame_ms)
+
+    def wait(self, until_us: int, may_doze: bool, listening: bool) -> None:
+        """Return by `until_us`, or as soon as there may be something to do."""
+        left_us = until_us - self._clock.now()
+        doze_ms = min(left_us // 1000 - 5, self._listening_doze_ms if listening else 1 << 29)
+        if may_doze and doze_ms >= _LEAST_DOZE_MS and self._driver.can_doze():
+            if not self._poll.poll(0):
+                self._doze(doze_ms)
+        elif left_us >= 2000:
+            self._poll.poll(left_us // 1000 - 1)
+        elif left_us > 0:
+            time.sleep_us(left_us)
+
+    def _doze(self, span_ms: int) -> None:
+        if sys.platform != "pyboard":
+            machine.lightsleep(span_ms)
+            return
+        before_us, calendar_ns = self._clock.now(), time.time_ns()  # an STM32 stops its ticks, not its RTC
+        machine.lightsleep(span_ms)
+        self._clock.catch_up(before_us + (time.time_ns() - calendar_ns) // 1000)
+
+
+def _arm(pin: "Any", frame_ms: int) -> int:
+    """Let the pin end a doze where it can. Gives the longest doze that is then safe."""
+    if sys.platform == "rp2":
+        # A timed doze stops the pins' clock. An acoustic modem holds its pin high for a whole frame,
+        # so looking often enough will do.
+        return frame_ms * 3 // 4
+    if sys.platform == "esp32":
+        import esp32
+
+        try:
+            esp32.wake_on_ext0(pin, esp32.WAKEUP_ANY_HIGH)
+        except (ValueError, AttributeError):  # no RTC pin, or a chip without any
+            return 0
+    return 1 << 29

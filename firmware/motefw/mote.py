@@ -1,0 +1,245 @@
+"""The event loop: one node, and its `Port` on a board."""
+
+import gc
+import struct
+
+import machine
+
+from motecore.compat import const
+from motecore.console import BOOTED
+from motecore.frame import HEADER_BYTES, sender_of
+from motecore.frame.packet import READING, stamped
+from motecore.frame.reading import put_values
+from motecore.node import Node
+from motecore.port import NEVER
+
+from . import watchdog
+from .clock import Clock
+from .console import Console
+from .drivers.base import FRAME, RANGED, SEND_DONE, SENSED
+from .idle import WINDOW_US, Idle
+from .sensing import Sensing, load
+from .storage import Storage
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from motecore.frame.packet import Packet
+    from motecore.security.ccm import Ccm
+
+    from .drivers.base import Driver
+
+# The loop's own alarms. The node's are numbered from 0.
+_SEND = const(-1)
+_SENSE = const(-2)
+_SAMPLE = const(-3)
+_FETCH = const(-4)
+_VITALS = const(-5)
+
+_VITALS_US = const(600_000_000)
+_HEALTHY_US = const(60_000_000)
+_ECB = const(1)
+
+
+class Mote:
+    def __init__(self, config: "dict[str, Any]") -> None:
+        board, settings = config["board"], config["node"]
+        self._held = [
+            machine.Pin(hold["pin"], machine.Pin.OUT, value=hold["level"]) for hold in board["hold"]
+        ]
+        self.clock = Clock()
+        self.storage = Storage(config["log_bytes"], bool(settings["sensors"]))
+        self.sensing = Sensing(config)
+        module = load("motefw.drivers." + board["link"]["driver"])
+        self.driver: "Driver" = module.create(board, settings["link"], settings["id"], self.clock.now)
+        self.console = Console(self, config)
+        self._alarms: "dict[int, tuple[int, int, int]]" = {}  # alarm -> when, in what order, and itself
+        self._order = 0
+        self._told_us = 0
+        self._frame = b""
+        self._stamps: "list[int]" = []  # of the samples that are asked for
+        self._listening = True
+        self._layout: int = settings["layout"]
+        self._sampled = not settings["app"].get("interval_us")
+        self.node = Node(settings, self)
+        link = self.node.link
+        self._idle = Idle(self.clock, self.driver, link.airtime_us(2) // 1000 if link.underwater else 0)
+
+    def run(self, on_healthy: "Callable[[], None] | None") -> None:
+        dog = watchdog.start()
+        self.sensing.read()
+        self._tell_vitals()
+        self.tell("boot", self.clock.now(), self.storage.values, len(self.storage.queue))
+        self.console.say(BOOTED)
+        while True:
+            dog.feed()
+            until_us = self.turn()
+            now = self.clock.now()
+            if on_healthy and self._sampled and now >= _HEALTHY_US:
+                on_healthy()
+                on_healthy = None
+            may_doze = not self.node.is_sink and now > self.console.heard_us + WINDOW_US
+            self._idle.wait(min(until_us, now + watchdog.FEED_US), may_doze, self._listening)
+
+    def turn(self) -> int:
+        """Serve the link, the console and one alarm. Returns when there is more to do."""
+        driver = self.driver
+        event = driver.poll()
+        while event:
+            self._take(*event)
+            event = driver.poll()
+        self.console.serve()
+        due_us, _, alarm = min(self._alarms.values())  # the vitals' alarm is always there
+        if due_us <= self.clock.now():
+            del self._alarms[alarm]
+            self._ring(alarm)
+            return 0
+        link_us = driver.next_poll_us()
+        return due_us if link_us is None else min(due_us, link_us)
+
+    def tell(self, event: str, at_us: int, *details: "Any") -> None:
+        """Every input of the node passes through here."""
+        self._told_us = max(self._told_us, at_us)
+        getattr(self.node, event)(self._told_us, *details)
+
+    def stamp(self) -> bytes:
+        return struct.pack(">HQ", self.node.boot_number, self.clock.now())
+
+    def take_sample(self, stamp_us: int) -> "list[int | None]":
+        """The log gets each sample first, whatever the link or the layers then do with it."""
+        values = self.sensing.read()
+        message = stamped(READING, self.node.boot_number, stamp_us)
+        message.append(self._layout)
+        put_values(message, values)
+        self.storage.write(self.storage.log.append, struct.pack(">H", self.node.id) + message)
+        self.console.note("sample", stamp_us, values)
+        self._tell_vitals()
+        self.tell("on_sample", self.clock.now(), stamp_us, values)
+        self._sampled = True
+        return values
+
+    def _tell_vitals(self) -> None:
+        now = self.clock.now()
+        self.set_alarm(_VITALS, now + _VITALS_US)
+        self.tell("on_vitals", now, self.sensing.energy, self.sensing.depth_mm)
+
+    def _take(self, kind: int, at_us: int, first: "Any", second: "Any") -> None:
+        if kind == FRAME:
+            neighbours = self.console.neighbours
+            if neighbours is None or (len(first) >= HEADER_BYTES and sender_of(first) in neighbours):
+                self.node.count("frames_heard")
+                self.console.note("heard", first, second)
+                self.tell("on_frame", at_us, first, second)
+        elif kind == SEND_DONE:
+            self.console.note("sent", self._frame, first)
+            self.node.count("frames_" + first)
+            self.tell("on_sent", at_us, first)
+        elif kind == SENSED:
+            self.tell("on_sensed", at_us, first, second)
+        elif kind == RANGED:
+            link = self.node.link
+            range_mm = None if second is None else second * link.range_m * 500 // link.reach_us
+            self.tell("on_range", at_us, first, range_mm)
+        else:
+            self.console.tested(first)
+
+    def _ring(self, alarm: int) -> None:
+        if alarm >= 0:
+            self.tell("on_alarm", self.clock.now(), alarm)
+        elif alarm == _SEND:
+            self.driver.send(self._frame)
+        elif alarm == _SENSE:
+            self.driver.sense()
+        elif alarm == _SAMPLE:
+            stamps, self._stamps = self._stamps, []
+            for stamp_us in stamps:
+                self.take_sample(stamp_us)
+        elif alarm == _FETCH:
+            self._fetch_now()
+        else:
+            self.sensing.read_battery()
+            self._tell_vitals()
+
+    def _fetch_now(self) -> None:
+        queue = self.storage.queue
+        number, records = queue.read(0)
+        if number > queue.first:
+            self.node.count("damaged_records")
+            self.storage.write(queue.release, number)
+            if self.node.outbox:
+                self.node.outbox.queued = len(queue)
+        if records:
+            self.tell("on_fetched", self.clock.now(), records[0])
+
+    # The port
+
+    def send(self, frame: bytes, at_us: int) -> None:
+        self._frame = frame
+        self.set_alarm(_SEND, max(at_us - self.driver.lead_us(len(frame)), 0))
+
+    def sense(self, at_us: int) -> None:
+        self.set_alarm(_SENSE, at_us)
+
+    def ping(self, peer: int) -> None:
+        self.driver.ping(peer)
+
+    def listen(self, on: bool) -> None:
+        self._listening = on
+        self.driver.listen(on)
+
+    def tune(self, channel: int, cut_db: int) -> None:
+        self.driver.tune(channel, cut_db)
+
+    def sample(self, stamp_us: int) -> None:
+        self._stamps.append(stamp_us)
+        self.set_alarm(_SAMPLE, 0)
+
+    def set_alarm(self, alarm: int, at_us: int) -> None:
+        if at_us == NEVER:
+            self._alarms.pop(alarm, None)
+        else:
+            self._order += 1
+            self._alarms[alarm] = at_us, self._order, alarm
+
+    def store(self, key: str, value: bytes) -> None:
+        self.storage.store(key, value)
+
+    def enqueue(self, record: bytes) -> None:
+        self.storage.write(self.storage.queue.append, record)
+
+    def fetch(self) -> None:
+        self.set_alarm(_FETCH, 0)
+
+    def dequeue(self) -> None:
+        queue = self.storage.queue
+        self.storage.write(queue.release, queue.first + 1)
+
+    def emit(self, data: bytes) -> None:
+        self.storage.write(self.storage.emitted.append, self.stamp() + data)
+        self.console.note("emit", data)
+
+    def drop(self, packet: "Packet", cause: str) -> None:
+        self.node.count("dropped_" + cause)
+        self.console.note("drop", packet.key, cause)
+
+    def cipher(self, key: bytes) -> "Ccm":
+        import cryptolib
+
+        from motecore.security.ccm import Ccm
+
+        return Ccm(cryptolib.aes(key, _ECB).encrypt)
+
+
+def run(config: "dict[str, Any]", on_healthy: "Callable[[], None]") -> None:
+    """Run the node until Ctrl-C or a crash. `on_healthy` is called after a minute and a first sample."""
+    try:
+        watchdog.start()
+        mote = Mote(config)
+        config.clear()
+        gc.collect()
+        mote.run(on_healthy)
+    except KeyboardInterrupt:
+        watchdog.loosen()
+        raise

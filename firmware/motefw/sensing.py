@@ -1,0 +1,84 @@
+"""A node's sensors and its battery, as the core wants their values."""
+
+import time
+
+from motecore.node import FULL
+
+from .sensors import battery
+from .sensors.base import Sensor
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_DEPTH = "depth_m"
+
+
+class OwnSensor(Sensor):
+    """A function of the project's. It gives a number in the unit, or fails with None or OSError."""
+
+    def __init__(self, quantity: str, function: "Callable[[], float | None]") -> None:
+        self.quantities = (quantity,)
+        self._function = function
+
+    def _measure(self) -> "tuple[int, ...]":
+        value = self._function()
+        if value is None or not -1e12 < value < 1e12:
+            raise OSError("%s() gave %r" % (self.quantities[0], value))
+        return (round(value * 1000),)
+
+
+class Sensing:
+    def __init__(self, config: "dict[str, Any]") -> None:
+        board = config["board"]
+        self.energy = FULL
+        self.battery_mv: "int | None" = None
+        self.depth_mm: int = config["depth_mm"]
+        self.quantities: "list[str]" = config["node"]["sensors"]
+        self.steps_micro: "list[int]" = config["steps_micro"]
+        self._battery = battery.create(board, {}, time.sleep_us)
+        self._measures_battery = board["battery"]["pin"] is not None
+        self._range_mv = board["battery"]["empty_mv"], board["battery"]["full_mv"]
+        self._devices: "list[tuple[str, Sensor, list[str]]]" = []
+        for settings in config["sensors"]:
+            driver, wanted = settings.pop("driver"), settings.pop("quantities")
+            module, _, function = driver.partition(":")
+            if function:
+                sensor: Sensor = OwnSensor(wanted[0], getattr(load(module), function))
+            else:
+                sensor = load("motefw.sensors." + module).create(board, settings, time.sleep_us)
+            self._devices.append((settings.get("quantity", driver), sensor, wanted))
+
+    def read(self) -> "list[int | None]":
+        """One value for each quantity, in its steps. It brings the vitals up to date too."""
+        values: "list[int | None]" = [None] * len(self.quantities)
+        for _, sensor, wanted in self._devices:
+            for quantity, milli in zip(sensor.quantities, sensor.read()):
+                if milli is not None and quantity in wanted:
+                    index = self.quantities.index(quantity)
+                    step = self.steps_micro[index]
+                    values[index] = (milli * 1000 + step // 2) // step
+                    if quantity == _DEPTH:
+                        self.depth_mm = max(milli, 0)
+        self.read_battery()
+        return values
+
+    def read_battery(self) -> None:
+        self.battery_mv = millivolts = self._battery.read()[0]
+        if millivolts is not None:
+            empty, full = self._range_mv
+            self.energy = min(
+                max(((millivolts - empty) * FULL + (full - empty) // 2) // (full - empty), 0), FULL
+            )
+
+    def faults(self) -> "dict[str, str | None]":
+        """What was wrong with each device at its last read."""
+        faults = {name: sensor.fault for name, sensor, _ in self._devices}
+        if self._measures_battery:
+            faults["battery"] = self._battery.fault
+        return faults
+
+
+def load(module: str) -> "Any":
+    return __import__(module, None, None, ["_"])

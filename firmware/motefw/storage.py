@@ -1,0 +1,49 @@
+"""All that a mote keeps in flash. It lies outside the boot slots, so reflashing leaves it alone."""
+
+import os
+
+from .journal import Journal, make_folder, replace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_FOLDER = "motefield/state"  # relative, because a Pyboard starts in /flash
+_FILE = 0x8000
+_ENOSPC = 28
+_EMITTED_BYTES = 128 * 1024  # of a node that also has a log
+
+
+class Storage:
+    """`values` are the stored keys. The journals hold unsent packets, raw samples and what was emitted."""
+
+    def __init__(self, log_bytes: int, logs: bool) -> None:
+        make_folder(_FOLDER)
+        self.values: "dict[str, bytes]" = {}
+        for entry in os.ilistdir(_FOLDER):
+            if entry[1] == _FILE and not entry[0].endswith(".new"):
+                with open(_FOLDER + "/" + entry[0], "rb") as file:
+                    self.values[entry[0]] = file.read()
+        # Starting at random, a board that lost these repeats neither a reading's name nor a nonce.
+        if len(self.values.get("boot", b"")) != 2:
+            self.values["boot"] = os.urandom(2)
+        if len(self.values.get("nonce", b"")) != 7:
+            self.values["nonce"] = os.urandom(4) + bytes(3)
+        self.log = Journal(_FOLDER + "/log.d", log_bytes)
+        self.queue = Journal(_FOLDER + "/queue.d")  # the outbox bounds it
+        self.emitted = Journal(_FOLDER + "/emitted.d", _EMITTED_BYTES if logs else log_bytes)
+
+    def store(self, key: str, value: bytes) -> None:
+        self.write(replace, _FOLDER + "/" + key, value)
+
+    def write(self, change: "Callable[..., None]", *arguments: "Any") -> None:
+        """Make a change. On a full disk the log's oldest samples make room for it."""
+        while True:
+            try:
+                return change(*arguments)
+            except OSError as error:
+                if error.errno != _ENOSPC:
+                    raise
+                if not (self.log.shrink() or self.emitted.shrink()):
+                    raise OSError("the flash is full: remove files of your own from the board")

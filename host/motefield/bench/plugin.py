@@ -1,0 +1,41 @@
+"""The pytest plugin. Until `--bench` is given it adds three options and imports nothing else."""
+
+from collections.abc import Generator
+
+import pytest
+
+_FIXTURES = "motefield.bench.fixtures"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(parser: pytest.Parser) -> Generator[None, None, None]:
+    """The options come last, and give way to a project's or another plugin's of the same name."""
+    yield
+    group = parser.getgroup("motefield")
+    groups = (parser._anonymous, *parser._groups)  # pytest has no public list of options
+    taken = {name for other in groups for option in other.options for name in option.names()}
+    if taken.isdisjoint(("--bench", "--bench-boards", "--bench-scenario")):
+        group.addoption("--bench", dest="motefield_bench", metavar="virtual|FILE", help="where motes run")
+        group.addoption(
+            "--bench-boards",
+            dest="motefield_boards",
+            action="append",
+            metavar="NAME[,NAME]",
+            help="a virtual bench's boards, taken in turn. Repeat it to run the tests on several benches.",
+        )
+        group.addoption(
+            "--bench-scenario",
+            dest="motefield_scenario",
+            metavar="SCENARIO",
+            help="take the link, the stack and the sensors from this scenario",
+        )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("motefield_bench", None):
+        activate(config)
+
+
+def activate(config: pytest.Config) -> None:
+    """Provide the `bench` fixture. Without `--bench` it is a virtual one."""
+    config.pluginmanager.import_plugin(_FIXTURES)

@@ -1,0 +1,85 @@
+"""Virtual boards at the places of a scenario's nodes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..bench.file import BenchBoard, bench_text
+from ..boards import Board, load_board
+from ..devices.chip import S
+from ..emulator.signals import DEPTH, Signals
+from ..errors import InputError
+from ..scenario.plan import Plan
+from .board import VirtualBoard
+from .image import BLOCK_BYTES
+from .world import World, room
+
+MOST_BOARDS = 100
+_MARK = "# Written by `motefield virtual`, each time that it starts.\n"
+
+
+def world_of(plan: Plan) -> World:
+    """The plan's medium, with sensors that measure what its emulated motes would."""
+    signals = Signals(plan)
+
+    def measure(index: int, quantity: str, at_ns: int) -> float | None:
+        member = plan.members[index]
+        layout = member.layout
+        if quantity not in layout.quantities:
+            return member.position[2] if quantity == DEPTH else room(index, quantity, at_ns)
+        sensor = layout.quantities.index(quantity)
+        steps = signals.values(member, at_ns / S)[sensor]
+        return None if steps is None else steps / float(10 ** layout.decimals[sensor])
+
+    return World(plan.medium(), measure, plan.scenario.link.power_dbm)
+
+
+def add_board(
+    world: World,
+    plan: Plan,
+    folder: Path,
+    *,
+    port: bool,
+    baud: int | None = None,
+    seed: int | None = None,
+    model: Board | None = None,
+) -> VirtualBoard:
+    """A board, still off, for the plan's next node. Its image, and its port if any, are in `folder`."""
+    index = len(world.boards)
+    member = plan.members[index]
+    flash, link = folder / f"flash{index}.img", folder / f"tty{index}"
+    if link.exists() and not link.is_symlink():
+        raise InputError(f"{link} is not a virtual board's port. Move it, or use another folder.")
+    model = model or load_board(member.board)
+    if flash.exists() and flash.stat().st_size != model.mcu.flash_kb * 1024 // BLOCK_BYTES * BLOCK_BYTES:
+        raise InputError(f"{flash} is not the image of a {model.name}. Move it, or use another folder.")
+    board = VirtualBoard(world, model, flash, link if port else None, baud, seed)
+    board.clock_ppm = member.clock_ppm
+    return board
+
+
+@contextmanager
+def virtual_field(
+    plan: Plan, count: int, folder: Path, baud: int | None = None, speed: float = 1.0
+) -> Iterator[World]:
+    """Powered boards at the first `count` nodes' places, with ports and a bench.toml in `folder`.
+
+    A board is blank, unless its image is there from an earlier time.
+    """
+    if not 1 <= count <= (most := min(len(plan.members), MOST_BOARDS)):
+        raise InputError(f"--count {count}: {plan.scenario.name} has room for 1 to {most} virtual boards.")
+    folder.mkdir(parents=True, exist_ok=True)
+    with world_of(plan) as world:
+        for _ in range(count):
+            add_board(world, plan, folder, port=True, baud=baud).power(True)
+        entries = [BenchBoard(port=f"tty{member.index}", node=member.id) for member in plan.members[:count]]
+        _write_unless_users(folder / "bench.toml", bench_text(entries))
+        _write_unless_users(folder / ".gitignore", "# A flashed image holds the key.\nflash*.img\ntty*\n")
+        world.run(0.1)
+        world.pace(speed)
+        yield world
+
+
+def _write_unless_users(path: Path, text: str) -> None:
+    if not path.exists() or path.read_bytes().startswith(_MARK.encode()):
+        path.write_text(_MARK + text, encoding="utf-8")

@@ -1,0 +1,75 @@
+"""A virtual board's place on the medium: the `Surroundings` of its chip models."""
+
+import contextlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ..devices.chip import Signal, Tuning
+
+if TYPE_CHECKING:
+    from .board import VirtualBoard
+    from .world import World
+
+_LOWEST_SPREADING_FACTOR = 7
+
+
+class Place:
+    """`values` overrides what the sensors here measure; None makes a read fail."""
+
+    def __init__(self, world: "World", index: int, board: "VirtualBoard") -> None:
+        self.values: dict[str, float | None] = {}
+        self.sent: Signal | None = None  # the latest
+        self._world = world
+        self._medium = world.medium
+        self._index = index
+        self._board = board
+        self._channel = 0
+
+    def now_ns(self) -> int:
+        return self._world.now_ns
+
+    def call_at(self, at_ns: int, action: Callable[[], None]) -> None:
+        self._world.call_at(at_ns, action)
+
+    def wake(self) -> None:
+        self._board.wake()
+
+    def transmit(self, signal: Signal) -> None:
+        self.sent = signal
+        for listener in self._world.listeners:
+            listener(self._index, signal)
+        if medium := self._medium:
+            cut_db = 0 if signal.power_dbm is None else self._world.full_power_dbm - signal.power_dbm
+            self._tune(signal.tuning or Tuning(), cut_db)
+            slot = medium.transmit(self._index, self.now_ns(), signal.payload, signal.airtime_ns)
+            self._world.signals[slot] = signal
+
+    def listen(self, tuning: Tuning | None) -> None:
+        if self._medium:
+            if tuning is not None:
+                self._tune(tuning, 0)
+            self._medium.listen(self._index, tuning is not None)
+
+    def busy(self) -> bool:
+        return self._medium is not None and bool(self._medium.level(self._index, self._channel)[0])
+
+    def round_trip_ns(self, address: int) -> int | None:
+        if medium := self._medium:
+            for index, other in enumerate(self._world.boards):
+                chip = other.hardware.link
+                if other is not self._board and chip.responsive and chip.state().get("address") == address:
+                    metres, snr_db = medium.path(self._index, index)
+                    if chip.tuning is not None and snr_db > medium.channel.modes[0].lock_db:
+                        return round(2e9 * metres / medium.channel.speed_mps)
+        return None
+
+    def measure(self, quantity: str) -> float | None:
+        with contextlib.suppress(KeyError):
+            return self.values[quantity]
+        return self._world.measure(self._index, quantity, self.now_ns())
+
+    def _tune(self, tuning: Tuning, cut_db: float) -> None:
+        self._channel = tuning.frequency_hz // 1000
+        mode = tuning.spreading_factor - _LOWEST_SPREADING_FACTOR if tuning.spreading_factor else None
+        if self._medium:
+            self._medium.tune(self._index, self._channel, cut_db, mode)

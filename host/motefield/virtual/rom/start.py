@@ -1,0 +1,98 @@
+"""What a board's interpreter does before its REPL: mount the flash, then run boot.py and main.py."""
+
+import os
+import sys
+
+import as_machine
+import as_select
+import as_time
+import vfs
+from side import side
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_BLOCK_BYTES = 4096
+_COUNT, _SIZE, _ERASE = 4, 5, 6
+
+
+class Flash:
+    """A block device on the image. The host does the writing, so that it can cut the power halfway."""
+
+    def __init__(self) -> None:
+        self._image = open(side.facts["image"], "rb")  # noqa: SIM115
+
+    def readblocks(self, block: int, data: bytearray, offset: int = 0) -> None:
+        self._image.seek(block * _BLOCK_BYTES + offset)
+        self._image.readinto(data)
+
+    def writeblocks(self, block: int, data: bytes, offset: int = 0) -> None:
+        side.ask("program", block * _BLOCK_BYTES + offset, bytes(data).hex())
+
+    def ioctl(self, request: int, block: int) -> int:
+        if request == _ERASE:
+            side.ask("erase", block * _BLOCK_BYTES)
+        return side.facts["blocks"] if request == _COUNT else _BLOCK_BYTES if request == _SIZE else 0
+
+
+class Altered:
+    """A built-in object with some attributes replaced."""
+
+    def __init__(self, original: "Any", **replaced: "Any") -> None:
+        self._original = original
+        for name, value in replaced.items():
+            setattr(self, name, value)
+
+    def __getattr__(self, name: str) -> "Any":
+        return getattr(self._original, name)
+
+
+def _stand_ins() -> "dict[str, Any]":
+    platform, machine = side.facts["platform"], side.facts["machine"]
+    release = ".".join(map(str, sys.implementation.version[:3]))
+    names = Altered(
+        None, sysname=platform, nodename=platform, release=release, version=release, machine=machine
+    )
+    modules = {
+        "machine": as_machine,
+        "time": as_time,
+        "select": as_select,
+        "sys": Altered(sys, platform=platform, implementation=Altered(sys.implementation, _machine=machine)),
+        "os": Altered(os, uname=lambda: names, urandom=lambda size: bytes.fromhex(side.ask("random", size))),
+    }
+    if platform == "esp32":
+        modules["esp32"] = Altered(
+            None, WAKEUP_ANY_HIGH=True, wake_on_ext0=lambda pin, level: side.tell("wake_on_pin")
+        )
+    return modules
+
+
+def _mount() -> None:
+    flash: Any = Flash()
+    try:
+        files = vfs.VfsLfs2(flash, progsize=256, mtime=False)
+    except OSError:
+        vfs.VfsLfs2.mkfs(flash, progsize=256)
+        files = vfs.VfsLfs2(flash, progsize=256, mtime=False)
+    vfs.umount("/")
+    vfs.mount(files, "/")
+    os.chdir("/")
+
+
+def _start() -> None:
+    _mount()
+    sys.path[:] = ["", ".frozen", "/lib"]
+    for name in ("side", "as_machine", "as_select", "as_time"):
+        del sys.modules[name]
+    sys.modules.update(_stand_ins())
+    try:
+        for name in side.facts["scripts"]:
+            if name in os.listdir():
+                execfile(name, {"__name__": "__main__"})  # type: ignore[name-defined]  # noqa: F821
+    except BaseException as error:
+        sys.print_exception(error)
+    side.leave_step()
+
+
+_start()

@@ -1,0 +1,46 @@
+"""The serial console's frames, for both ends. docs/firmware.md has the requests and their bodies.
+
+A frame is one line of text: `#~`, then in base64 its kind u8, tag u16, body and CRC-32. So it holds no
+Ctrl-C, stands out among whatever else a board prints, and is a comment to a REPL.
+"""
+
+from binascii import a2b_base64, b2a_base64, crc32
+
+MARK = b"#~"
+
+# Requests. Each is answered by a frame of the same tag, with REPLY added to the kind.
+STATUS = 1
+SELF_TEST = 2
+FILTER = 3
+SAMPLE = 4
+COMMAND = 5
+READ_EMITTED = 6
+ACKNOWLEDGE = 7
+READ_LOG = 8
+WATCH = 9
+
+REPLY = 0x80
+REFUSED = 0xFF  # in place of a reply; the body says why
+BOOTED = 0xFE  # sent once, unasked
+EVENT = 0xFD  # sent unasked while the host watches
+
+LONGEST_REQUEST = 300  # bytes of body
+
+
+def encode(kind: int, tag: int, body: bytes = b"") -> bytes:
+    frame = bytes((kind, tag >> 8, tag & 255)) + body
+    return MARK + b2a_base64(frame + crc32(frame).to_bytes(4, "big"))[:-1] + b"\r\n"
+
+
+def decode(line: bytes) -> "tuple[int, int, bytes] | None":
+    """The kind, tag and body of the frame that ends a line, or None if no whole one does."""
+    at = line.rfind(MARK)
+    if at < 0:
+        return None
+    try:
+        frame = a2b_base64(line[at + len(MARK) :])
+    except ValueError:
+        return None
+    if len(frame) < 7 or crc32(frame[:-4]).to_bytes(4, "big") != frame[-4:]:
+        return None
+    return frame[0], frame[1] << 8 | frame[2], frame[3:-4]
