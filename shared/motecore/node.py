@@ -4,6 +4,8 @@ The `on_*` methods and `boot` are the events. Each takes `now`, in microseconds 
 Everything else here is for the layers.
 """
 
+import struct
+
 from . import slots
 from .frame import BadFrame
 from .frame.packet import Packet, unpack
@@ -93,12 +95,15 @@ class Node:
 
     def dispatch(self, now: int, frame: bytes, level: "int | None") -> None:
         """A frame ended at `now`. `level` is its RSSI in tenths of a dBm, where the link has one."""
-        entry = self._handlers.get(frame[0]) if frame else None
-        if entry is None or len(frame) < entry[1]:
+        try:
+            handler, least_bytes = self._handlers[frame[0]]
+        except LookupError:
             self.count("bad_frames")
             return
         try:
-            entry[0](now, frame, level)
+            if len(frame) < least_bytes:
+                raise BadFrame("short frame")
+            handler(now, frame, level)
         except BadFrame:
             self.count("bad_frames")
 
@@ -166,9 +171,7 @@ class Node:
     def originate(self, stamp_us: int, message: "bytes | bytearray") -> Packet:
         """A new packet of this node, for a message begun with `frame.packet.stamped`."""
         sequence = self._sequence = (self._sequence + 1) & 0xFFF
-        key = bytes(
-            (self.id >> 8, self.id & 255, (self.boot_number & 15) << 4 | sequence >> 8, sequence & 255)
-        )
+        key = struct.pack(">HH", self.id, (self.boot_number & 15) << 12 | sequence)
         return Packet(key, stamp_us, bytes(message))
 
     def submit(self, now: int, packet: Packet) -> None:

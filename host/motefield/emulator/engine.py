@@ -1,8 +1,10 @@
 """The event loop, and the emulator's `Port`. Times here are true nanoseconds; nodes see their own clocks."""
 
+import gc
 import itertools
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from heapq import heappop, heappush
 from typing import Protocol, cast
@@ -18,6 +20,17 @@ from .cipher import SharedCcm
 from .own_code import blame
 
 _PING_TIMEOUT_NS = 4 * 10**9
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """A run makes almost no cycles, and looking for them at the usual rate would take a tenth of its time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 class World(Protocol):

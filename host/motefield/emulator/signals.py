@@ -17,28 +17,35 @@ class Signals:
         self._plan = plan
         random = stream(plan.scenario.seed, "signals")
         self._noise: list[float] = random.standard_normal(_NOISES).tolist()
-        self._offsets: dict[str, list[float]] = {
-            name: random.normal(sensor.mean, sensor.spread, len(plan.members)).tolist()
-            for name, sensor in sorted(plan.scenario.sensors.items())
-        }
-        if DEPTH in self._offsets:
-            self._offsets[DEPTH] = [member.position[2] for member in plan.members]
+        self._sensors: dict[str, tuple[list[float], float, float, int]] = {}
+        for name, sensor in sorted(plan.scenario.sensors.items()):
+            offsets = random.normal(sensor.mean, sensor.spread, len(plan.members)).tolist()
+            if name == DEPTH:
+                offsets = [member.position[2] for member in plan.members]
+            self._sensors[name] = offsets, sensor.swing, sensor.noise, 10**sensor.decimals
 
     def slot(self, member: Member, time_s: float) -> int:
         """Which of its readings a node makes at this time of its schedule."""
         return round((time_s - member.first_s) / self._plan.interval_s)
 
     def values(self, member: Member, time_s: float) -> list[int | None]:
-        slot, series = self.slot(member, time_s), self._plan.series
+        quantities, series = member.layout.quantities, self._plan.series
+        if not quantities:
+            return []
+        slot = self.slot(member, time_s)
         if series and member.series_node is not None:
-            if 0 <= slot < series.slots:
-                return series.values(member.series_node, slot)
-            return [None] * len(member.layout.quantities)
+            return (
+                series.values(member.series_node, slot)
+                if 0 <= slot < series.slots
+                else [None] * len(quantities)
+            )
+        cycle = math.sin(time_s * (math.tau / _DAY_S))
+        draw = member.seed + slot * (member.seed % 1009 + 1)
         values: list[int | None] = []
-        for name in member.layout.quantities:
-            sensor = self._plan.scenario.sensors[name]
-            noise = self._noise[(member.seed + slot * (member.seed % 1009 + 1) + 97 * len(values)) % _NOISES]
-            cycle = math.sin(time_s * (math.tau / _DAY_S))
-            value = self._offsets[name][member.index] + sensor.swing * cycle + sensor.noise * noise
-            values.append(round(value * 10**sensor.decimals))
+        for name in quantities:
+            offsets, swing, noise, steps = self._sensors[name]
+            values.append(
+                round((offsets[member.index] + swing * cycle + noise * self._noise[draw % _NOISES]) * steps)
+            )
+            draw += 97
         return values

@@ -49,7 +49,8 @@ class Packet:
             while ticks > 0xFFF:
                 shift += 1
                 ticks = (ticks + (shift & 1)) >> 1  # round up and down in turn, so hops add no bias
-            age = min(shift << 12 | max(ticks, 0), _AGE_UNKNOWN)
+            if shift < 16:
+                age = shift << 12 | ticks if ticks > 0 else 0
         return self.key + age.to_bytes(2, "big") + self.message
 
 

@@ -46,8 +46,10 @@ class Mac(Layer):
             if done:
                 done(now, outcome, packet)
             return
-        queue.insert(1 if urgent else _QUEUE, (head, packet, done))
-        if len(queue) == 1:
+        if queue:
+            queue.insert(1 if urgent else _QUEUE, (head, packet, done))
+        else:
+            queue.append((head, packet, done))
             self._begin(now)
 
     def access(self, now: int) -> None:
