@@ -4,6 +4,7 @@
 All that it knows is in one record, replaced by a rename. docs/flashing.md has the layout.
 """
 
+import gc
 import io
 import json
 import os
@@ -87,7 +88,7 @@ def boot() -> None:
         fail(record, "The firmware hung, and the watchdog reset the board.", False)
     if record["failures"] >= MOST_FAILURES and cause != machine.PWRON_RESET:
         safe_mode(record)
-    reserve = [bytes(2048)]  # room to record a MemoryError
+    reserve = [bytes(2048)]  # with the firmware's modules, it makes room to record a MemoryError
     try:
         if not record["running"]:
             save(record, running=True)
@@ -98,6 +99,8 @@ def boot() -> None:
         raise
     except (Exception, SystemExit) as error:
         reserve.clear()
+        sys.modules.clear()
+        gc.collect()
         try:
             text = io.StringIO()
             sys.print_exception(error, text)

@@ -1,4 +1,4 @@
-"""A project is a folder: a scenario, the user's modules, and the key that only its boards and gateway know."""
+"""A project is a folder: a scenario, the user's modules, and the key of its boards and gateway."""
 
 import re
 from pathlib import Path

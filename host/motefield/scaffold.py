@@ -3,17 +3,14 @@
 import os
 import secrets
 import shutil
-import textwrap
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import tomli_w
-from pydantic import BaseModel
-
 from .bench.file import BenchBoard, bench_text
 from .boards import Board, builtin_boards, load_board
+from .commented import commented_toml
 from .errors import InputError
 from .flash.modules import needed
 from .project import APP_FILE, BENCH_FILE, KEY_BYTES, KEY_FILE
@@ -29,6 +26,7 @@ from .scenario.slot import own_class
 _IGNORED = ("*.key", "virtual/", "runs/", "__pycache__/")  # virtual boards' flash holds the key
 _BENCH_BOARDS = 3
 
+_HEAD = "# One file for the emulator, the bench and the field. What is left out has its default.\n"
 _APP = '''"""This project's own code. It runs in the emulator and on each mote, where it is MicroPython."""
 
 from motecore.app import App
@@ -96,7 +94,7 @@ def new(
         f"# `motefield virtual {PROJECT_FILE} --count {len(first)} --dir virtual` starts.\n"
         "# For real boards, `motefield doctor` prints the entries to put here.\n" + bench
     ).encode()
-    files[PROJECT_FILE] = _commented(scenario, data).encode()
+    files[PROJECT_FILE] = (_HEAD + commented_toml(scenario, data)).encode()
     files[KEY_FILE] = secrets.token_hex(KEY_BYTES).encode() + b"\n"
     return _write(folder, files)
 
@@ -161,48 +159,12 @@ def _own_files(scenario: Scenario, data: dict[str, Any], origin: Path) -> dict[s
     for table in (data, *data.get("nodes", ())):
         if table.get("board", "").endswith(".toml"):
             bring(table, "board")
+        if "library" in table:
+            bring(table, "library")
     for slot in scenario.slots():
         if own := own_class(slot.choice):
             data[slot.slot][slot.chooser] = f"{own[0].name}:{own[1]}"
     return files
-
-
-def _commented(scenario: Scenario, data: dict[str, Any]) -> str:
-    head = "# One file for the emulator, the bench and the field. Settings that are left out have their defaults.\n"
-    return head + "\n".join(_table_lines(scenario, data, ())) + "\n"
-
-
-def _table_lines(model: object, table: dict[str, Any], place: tuple[str, ...]) -> Iterator[str]:
-    """A table in TOML, each setting under its description, and then the tables inside it."""
-    fields = type(model).model_fields if isinstance(model, BaseModel) else {}
-    inner = {key: value for key, value in table.items() if isinstance(value, dict) and value}
-    lists = {key: table[key] for key in ("nodes", "faults") if not place and table.get(key)}
-    plain = {
-        key: value for key, value in table.items() if key not in inner and key not in lists and value != {}
-    }
-    if place and (plain or not inner):
-        yield ""
-        yield f"[{'.'.join(tomli_w.dumps({key: 0}).rpartition(' = ')[0] for key in place)}]"
-    for key, value in plain.items():
-        if key in fields and fields[key].description:
-            yield textwrap.fill(
-                str(fields[key].description), 100, initial_indent="# ", subsequent_indent="# "
-            )
-        yield _on_one_line(tomli_w.dumps({key: value}))
-    for key, value in table.items():
-        if key in inner or (value == {} and place == ("sensors",)):
-            child = (
-                getattr(model, key) if key in fields else model.get(key) if isinstance(model, dict) else None
-            )
-            yield from _table_lines(child, value, (*place, key))
-    for key, entries in lists.items():
-        for entry in entries:
-            yield f"\n[[{key}]]"
-            yield from (_on_one_line(tomli_w.dumps({name: value})) for name, value in entry.items())
-
-
-def _on_one_line(toml: str) -> str:
-    return " ".join(line.strip() for line in toml.split("\n") if line).replace("[ ", "[").replace(", ]", "]")
 
 
 def _write(folder: Path, files: Mapping[str, bytes | Path]) -> list[Path]:

@@ -1,1 +1,1 @@
-"""The board's end of `motefield flash`. The host pastes these scripts into the raw REPL; none is installed."""
+"""The board's end of `motefield flash`. These scripts are pasted into the raw REPL, never installed."""

@@ -91,8 +91,9 @@ class Attached:
             yield
         except Silent as error:
             raise Silent(
-                f"{self.port}: {error}. Check the port, and reset the board: a mote may be dozing. To install "
-                "MicroPython, download it from micropython.org/download and give the file to motefield flash with --image."
+                f"{self.port}: {error}. Check the port, and reset the board: a mote may be dozing. If it "
+                "has no MicroPython, get that from micropython.org/download and give the file to "
+                "motefield flash with --image."
             ) from None
         except ScriptFailed as error:
             full = "ENOSPC" in str(error) or str(error).endswith(" 28")

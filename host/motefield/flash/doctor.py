@@ -28,7 +28,7 @@ class Finding:
 
 
 def doctor(ports: Sequence[str] = ()) -> list[Finding]:
-    """Examine `ports`. Without any, list every USB serial port, and examine those that match a known board."""
+    """Examine `ports`. Without any, list the USB serial ports and examine those of known boards."""
     known = [load_board(name) for name in builtin_boards()]
     findings = [Finding(port, opened=True) for port in dict.fromkeys(ports)]
     for port in () if ports else sorted(list_ports.comports()):

@@ -139,7 +139,7 @@ def _board_for(target: Target, boards: dict[str, Attached | RunError], targets: 
 
 
 def _get_consent(board: Attached, target: Target, confirm: Confirm) -> None:
-    """Ask before replacing a user's main.py, and before a board that no chip id vouches for becomes another."""
+    """Ask before replacing a user's main.py, and before a board with no chip id given becomes another."""
     firmware, was = target.firmware, board.identify()
     found = None if board.status else board.stop()[1]
     if found and (obstacle := found.obstacle(firmware.board)):

@@ -42,6 +42,8 @@ def install_image(image: Path, board: Board, port: str, drive: Path | None, eras
     """The board must be in its boot loader, unless esptool can put it there."""
     install = board.install
     if install.method == "uf2":
+        if drive and not _is_uf2_drive(drive):
+            raise InputError(f"{drive} is no UF2 drive: it holds no INFO_UF2.TXT. Check the path.")
         shutil.copyfile(image, (drive or _find_drive()) / "firmware.uf2")
     elif install.method == "esptool":
         module = [sys.executable, "-m", "esptool"] if importlib.util.find_spec("esptool") else None
@@ -73,7 +75,11 @@ def _uf2_drives() -> list[Path]:
     else:
         patterns = ("Volumes/*", "media/*", "media/*/*", "run/media/*/*")
         places = [place for pattern in patterns for place in Path("/").glob(pattern)]
-    return [place for place in places if os.path.isfile(place / "INFO_UF2.TXT")]
+    return [place for place in places if _is_uf2_drive(place)]
+
+
+def _is_uf2_drive(folder: Path) -> bool:
+    return os.path.isfile(folder / "INFO_UF2.TXT")  # false, too, for a folder that is not ours to read
 
 
 def _program(name: str, cure: str, otherwise: list[str] | None = None) -> list[str]:

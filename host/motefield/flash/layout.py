@@ -14,7 +14,7 @@ SLOTS = ("a", "b")
 
 
 def boot_record(slot: str, trial: str | None = None, fallback: str | None = None) -> bytes:
-    """The record that makes `slot` the active one. `trial` is the hash of firmware that is yet to prove itself."""
+    """The record that makes `slot` active. `trial` is the hash of firmware yet to prove itself."""
     record = {
         "format": FORMAT,
         "slot": slot,

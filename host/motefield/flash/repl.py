@@ -101,7 +101,7 @@ class Repl:
         return printed[:-1].decode(errors="replace")
 
     def restart(self) -> None:
-        """Reset the board. One with its own USB leaves the bus for a moment, and its port must be reopened."""
+        """Reset the board. One with its own USB leaves the bus for a moment, and must be reopened."""
         self._leave("reset")
 
     def enter_bootloader(self) -> None:

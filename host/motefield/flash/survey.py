@@ -49,13 +49,13 @@ class Survey:
             )
         if tuple(self.version) < VERSION:
             return (
-                f"MicroPython {self.interpreter} is too old. Download {VERSION[0]}.{VERSION[1]} or later from "
-                "micropython.org/download, and give the file to motefield flash with --image."
+                f"MicroPython {self.interpreter} is too old. Download {VERSION[0]}.{VERSION[1]} or later "
+                "from micropython.org/download, and give the file to motefield flash with --image."
             )
         if self.fat:
             return (
-                "its files are on FAT, which a power cut can corrupt. Take out any SD card, copy off what you "
-                f'need, and format it as littlefs: mpremote exec "{_TO_LITTLEFS}" reset'
+                "its files are on FAT, which a power cut can corrupt. Take out any SD card, copy off what "
+                f'you need, and format it as littlefs: mpremote exec "{_TO_LITTLEFS}" reset'
             )
         if self.record and self.record["format"] > layout.FORMAT:
             return f"a newer motefield flashed it (layout {self.record['format']}). Upgrade motefield."

@@ -1,4 +1,4 @@
-"""The host's end of an update: which slot to fill, and what to send. motefw/install/update.py is the other."""
+"""The host's end of an update: which slot to fill, and what to send. The board's is motefw/install."""
 
 import json
 import zlib

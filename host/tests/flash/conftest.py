@@ -1,0 +1,84 @@
+"""A small project, and virtual boards to flash it on."""
+
+from contextlib import contextmanager
+
+import pytest
+
+from motefield.boards import load_board
+from motefield.cli import main
+from motefield.console import Console
+from motefield.flash.image import installed_files
+from motefield.flash.nodes import firmware_for
+from motefield.project import project_key
+from motefield.scaffold import new
+from motefield.scenario.files import load
+from motefield.scenario.plan import Plan
+from motefield.virtual import VirtualBoard, World, blank_boards, image
+
+SETTINGS = {"field.nodes": 4, "routing.protocol": "none", "traffic.interval_s": 20, "traffic.start_s": 2}
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder
+        self.scenario = folder / "field.toml"
+        new(folder, "harbour", settings=SETTINGS)
+        self._app = (folder / "app.py").read_text()
+
+    def app(self, addition):
+        """Make app.py the generated one, followed by `addition`."""
+        (self.folder / "app.py").write_text(self._app + addition)
+
+    def firmware(self, node=1, settings=None):
+        plan = Plan(load(self.scenario, settings))
+        return firmware_for(plan, node, project_key(self.folder, plan), folder=self.folder)
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "site")
+
+
+@pytest.fixture
+def flash_image(tmp_path):
+    """flash_image(firmware or None, other files, k) makes the image of board k, and gives its path."""
+
+    def make(firmware=None, files=None, index=0):
+        path = tmp_path / f"flash{index}.img"
+        image.blank(path, load_board("pico-nm3").mcu.flash_kb)
+        image.write_files(path, (installed_files(firmware) if firmware else {}) | (files or {}))
+        return path
+
+    return make
+
+
+@pytest.fixture
+def boards(tmp_path):
+    """`with boards(count)` gives boards behind ports, in real time, on any images that `flash_image` made."""
+    return lambda count=1, kind="pico-nm3": blank_boards(kind, count, tmp_path)
+
+
+@pytest.fixture
+def lockstep():
+    """`with lockstep(image)` gives a board that has just been powered, its world and its console."""
+
+    @contextmanager
+    def start(path, kind="pico-nm3"):
+        with World() as world:
+            board = VirtualBoard(world, load_board(kind), path)
+            board.power(True)
+            yield board, world, Console(board.serial, "board", lambda: world.now_ns / 1e9)
+
+    return start
+
+
+@pytest.fixture
+def cli(capsys):
+    """cli(*arguments) is the exit status, stdout and stderr of the command."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code, *capsys.readouterr()
+
+    return run

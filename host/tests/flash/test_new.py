@@ -1,0 +1,119 @@
+import shutil
+import stat
+import subprocess
+
+import pytest
+
+from motefield.errors import InputError
+from motefield.project import project_folder, project_key
+from motefield.resources import BOARDS
+from motefield.scaffold import new
+from motefield.scenario.files import builtin_scenarios, dump, load
+from motefield.scenario.plan import Plan
+
+
+@pytest.mark.parametrize("name", [name for name in builtin_scenarios() if load(name).security.enabled])
+def test_a_project_is_its_scenario_with_an_app(name, tmp_path):
+    source = load(name)
+    new(tmp_path / name, name, region=source.link.region)
+    made = load(tmp_path / name, {"app.use": None})
+    assert dump(made) == dump(source)
+
+
+def test_security_is_turned_on(tmp_path):
+    (tmp_path / "open.toml").write_text("[security]\nenabled = false\n")
+    new(tmp_path / "site", tmp_path / "open.toml")
+    assert load(tmp_path / "site").security.enabled
+
+
+def test_the_key_is_random_private_and_ignored_by_git(tmp_path, program, cli):
+    git = program("git", "git")
+    keys = []
+    for folder in (tmp_path / "a", tmp_path / "b"):
+        code, out, err = cli("new", folder, "--from", "harbour")
+        keys.append((folder / "field.key").read_text().strip())
+        assert code == 0 and keys[-1] not in out + err + (folder / "field.toml").read_text()
+    assert keys[0] != keys[1] and len(bytes.fromhex(keys[0])) == 16
+    assert stat.S_IMODE((folder / "field.key").stat().st_mode) == 0o600
+    subprocess.run([git, "init", "-q"], cwd=folder, check=True)
+    seen = subprocess.check_output([git, "ls-files", "--others", "--exclude-standard"], cwd=folder, text=True)
+    assert seen.split() == [".gitignore", "app.py", "bench.toml", "field.toml"]
+
+
+def test_nothing_is_overwritten(tmp_path):
+    (tmp_path / "app.py").write_text("mine")
+    with pytest.raises(InputError, match=r"already holds app\.py"):
+        new(tmp_path, "harbour")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("app.py", "mine")]
+
+
+def test_a_gitignore_is_added_to(tmp_path):
+    (tmp_path / ".gitignore").write_text("runs/\nnotes")
+    new(tmp_path, "harbour")
+    assert (tmp_path / ".gitignore").read_text() == "runs/\nnotes\n*.key\nvirtual/\n__pycache__/\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--from", "yard"], "no default region"),
+        (["--from", "greenhouse", "--board", "heltec-v3"], "no default region"),
+        (["--from", "harbour", "--set", "link.kind=lora"], "no default region"),
+        (["--from", "yard", "--region", "AS923"], "AS923 is not supported"),
+        (["--from", "harbour", "--region", "EU868"], "is for LoRa"),
+        (["--from", "harbour", "--board", "uno"], "uno is neither"),
+        (["--from", "harbour", "--set", "field.node=3"], "Did you mean nodes"),
+    ],
+)
+def test_refusals_leave_nothing(arguments, message, tmp_path, cli):
+    code, _, err = cli("new", tmp_path / "site", *arguments)
+    assert code == 2 and message in err
+    assert not (tmp_path / "site").exists()
+
+
+def test_the_region_sets_the_frequency_and_the_board_sets_the_link(tmp_path):
+    new(tmp_path / "us", "yard", region="us915")
+    link = load(tmp_path / "us").link
+    assert 902e6 < link.frequency_hz < 928e6 and link.power_dbm == load("yard").link.power_dbm
+    new(tmp_path / "eu", "greenhouse", board="feather-rfm95", region="EU868")
+    link = load(tmp_path / "eu").link
+    assert link.kind == "lora" and 863e6 < link.frequency_hz < 870e6
+
+
+def test_a_project_takes_the_users_files_along(tmp_path):
+    old = tmp_path / "old"
+    old.mkdir()
+    shutil.copy(BOARDS / "pico-nm3.toml", old / "buoy.toml")
+    (old / "helper.py").write_text("from motecore.routing.base import Direct\n")
+    (old / "mine.py").write_text("import helper\nclass Mine(helper.Direct): pass\n")
+    (old / "places.csv").write_text("id,x,y,depth_m\n0,0,0,0\n7,100,0,5\n")
+    (old / "trial.toml").write_text(
+        'board = "buoy.toml"\nfield.file = "places.csv"\nsensors."pH value" = {}\n'
+        'routing = {protocol = "mine.py:Mine", options = {steps = [{at = 1}, {at = 2}], say = "a, ] [ b"}}\n'
+        '[[nodes]]\nid = 7\nname = "pier"\nposition_m = [1, 2, 3]\n'
+    )
+    new(tmp_path / "site", old / "trial.toml")
+    shutil.rmtree(old)
+    plan = Plan(load(tmp_path / "site"))
+    assert (plan.board.name, plan.by_id[7].name, plan.by_id[7].position) == ("buoy", "pier", (1, 2, 3))
+    assert plan.scenario.routing.options == {"steps": [{"at": 1}, {"at": 2}], "say": "a, ] [ b"}
+    assert list(plan.scenario.sensors) == ["pH value"]
+    assert (tmp_path / "site" / "helper.py").exists()
+
+
+def test_only_a_projects_own_key_is_accepted(project):
+    plan = Plan(load(project.scenario))
+    file = project.folder / "field.key"
+    key = bytes.fromhex(file.read_text())
+    file.write_bytes(b"\xef\xbb\xbf" + key.hex().upper().encode() + b"\r\n")
+    assert project_key(project_folder(project.folder), plan) == key
+    with pytest.raises(InputError, match="derived from its seed"):
+        project_key(project_folder("harbour"), plan)
+    for text, message in [(plan.emulation_key.hex(), "derived from the seed"), (key.hex()[1:], "32 hex")]:
+        file.write_text(text)
+        with pytest.raises(InputError, match=message) as refusal:
+            project_key(project.folder, plan)
+        assert text not in str(refusal.value)
+    file.unlink()
+    with pytest.raises(InputError, match="missing"):
+        project_key(project.folder, plan)
