@@ -8,7 +8,8 @@ import numpy as np
 
 from .plots import Json, Plot, axis, literal
 
-_FLATTEST = 0.35  # of the field's length, however shallow it is
+_FLATTEST = 0.35  # a shallow field's depth is stretched towards this share of its length
+_MOST_STRETCH = 100
 
 
 class Moment(NamedTuple):
@@ -32,7 +33,7 @@ def field_plot(names: Sequence[str], roles: Sequence[str], moments: Sequence[Mom
     margin = np.maximum(size * 0.04, [length / 100, length / 100, 0])
     x, y, depth = np.stack([low - margin, high + margin], axis=1).tolist()
     deep = size[2] > 0
-    stretch = max(_FLATTEST * length / size[2], 1) if deep else 1
+    stretch = np.clip(_FLATTEST * length / size[2], 1, _MOST_STRETCH) if deep else 1
     narrow = size[1] < size[0] / 10  # a road
 
     layout: Json = {
@@ -45,7 +46,7 @@ def field_plot(names: Sequence[str], roles: Sequence[str], moments: Sequence[Mom
             "yaxis": axis("y (m)", range=y),
             "zaxis": axis("depth (m)", range=depth[::-1], showbackground=True, backgroundcolor="#e9f3fa"),
             "aspectratio": dict(
-                zip("xyz", 1.7 * np.maximum(size * [1, 1, stretch] / length, 0.1), strict=True)
+                zip("xyz", 1.7 * np.maximum(size * [1, 1, stretch] / length, 0.02), strict=True)
             ),
             "camera": {"eye": {"x": 0.6, "y": -1.9, "z": 0.7}, "center": {"z": -0.35}},
         },

@@ -33,7 +33,7 @@ def literal(text: str) -> str:
 
 
 def axis(label: str, **more: Any) -> Json:
-    return {"title": {"text": literal(label)}, **more}
+    return {"title": {"text": literal(label), "standoff": 10}, **more}
 
 
 def plot(figure: Figure) -> Plot:

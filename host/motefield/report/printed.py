@@ -5,6 +5,7 @@ import io
 import itertools
 import math
 import re
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -57,13 +58,13 @@ def print_files(items: Sequence[Figure | Table], suffix: str) -> dict[str, bytes
 def draw(figure: Figure, suffix: str) -> bytes:
     import matplotlib
     import matplotlib.figure
-    from matplotlib.ticker import NullFormatter, StrMethodFormatter
+    from matplotlib.ticker import LogFormatter, StrMethodFormatter
 
     with matplotlib.rc_context(_STYLE):
         canvas = matplotlib.figure.Figure(_COLUMN_INCHES, layout="constrained")
         axes = canvas.subplots()
         handles = _draw_curves(axes, figure)
-        axes.set(xlabel=figure.x_label, ylabel=figure.y_label)
+        axes.set(xlabel=textwrap.fill(figure.x_label, 52), ylabel=textwrap.fill(figure.y_label, 32))
         for scale, axis, log in (
             (axes.set_xscale, axes.xaxis, figure.log_x),
             (axes.set_yscale, axes.yaxis, figure.log_y),
@@ -71,11 +72,11 @@ def draw(figure: Figure, suffix: str) -> bytes:
             if log:
                 scale("log")
                 axis.set_major_formatter(StrMethodFormatter("{x:g}"))
-                axis.set_minor_formatter(NullFormatter())
+                axis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.4)))
         axes.grid(axis="y", color="#e4e4e4", linewidth=0.5)
         names = [curve.name for curve in figure.curves]
         if len(names) > 1:
-            columns = max(1, 55 // (max(map(len, names)) + 7))
+            columns = max(1, 58 * len(names) // sum(len(name) + 8 for name in names))
             canvas.legend(handles, names, loc="outside upper center", ncols=columns, frameon=False)
         file = io.BytesIO()
         undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(suffix)

@@ -114,12 +114,9 @@ def _check(vary: Mapping[str, Sequence[Any]], seeds: int) -> None:
 def _numbers(results: Results, vary: Mapping[str, object]) -> Results:
     """The same columns in every row, with only the summary's numbers. What a run never counted is 0."""
     labels = [*vary, "seed", "hash"]
-    found = {
-        key: None
-        for row in results.rows
-        for key, value in row.items()
-        if isinstance(value, int | float | None)
-    }
+    cells = [cell for row in results.rows for cell in row.items()]
+    wordy = {key for key, value in cells if not isinstance(value, int | float | None)}
+    found = dict.fromkeys(key for key, _ in cells if key not in wordy)
     counts = sorted(key for key in found if key.startswith(("lost.", "counters.")))
     blank = dict.fromkeys([*labels, *(key for key in found if key not in counts)]) | dict.fromkeys(counts, 0)
     return Results([{key: row.get(key, default) for key, default in blank.items()} for row in results.rows])

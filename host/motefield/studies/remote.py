@@ -1,5 +1,6 @@
 """Jobs on a Dask cluster, whose workers have motefield installed but none of the user's files."""
 
+import logging
 import shutil
 import threading
 import uuid
@@ -55,6 +56,10 @@ def cluster(address: str, jobs: Sequence[Job]) -> Iterator[tuple[Executor, Calla
             f"--scheduler {address}: {error}. Give the address that `dask scheduler` prints."
         ) from None
     with client:
+        if not client.nthreads():
+            logging.getLogger(__name__).warning(
+                "Waiting for workers: start some with `dask worker %s`.", address
+            )
         client.register_plugin(parcel)
         try:
             yield client.get_executor(pure=False), partial(_perform_there, code_hash(), parcel.name, places)

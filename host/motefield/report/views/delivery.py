@@ -71,6 +71,6 @@ def _fates(run: RunFolder) -> Table:
 def _worst_nodes(run: RunFolder) -> list[Part]:
     counts = [(node["name"], int(node["delivered"]), int(node["generated"])) for node in run.nodes]
     short = sorted((count for count in counts if count[1] < count[2]), key=lambda count: count[1] / count[2])
-    rows = [[name, made - arrived, made] for name, arrived, made in short[:WORST_NODES]]
+    rows = [(name, made - arrived, made) for name, arrived, made in short[:WORST_NODES]]
     caption = "To follow a node's reading hop by hop: motefield why RUN_DIR --node N"
     return [Table("Nodes that deliver least", ["Node", "Undelivered", "Of"], rows, caption)] if rows else []

@@ -67,7 +67,7 @@ def _basis(run: RunFolder) -> Table:
     if energy.model == "board":
         board = load_board(run.scenario.board)
         rows = [[_FIGURES.get(key, key), value, source] for key, value, source in board.draw().figures]
-        battery = [
+        battery: list[Cell] = [
             "Battery (J)",
             energy.battery_j or board.battery.joules,
             "the scenario" if energy.battery_j else "the board file",
