@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 from motefield.medium import layout
 
@@ -24,8 +24,8 @@ _DIGEST = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
 
 
 def inner(function: Function) -> Function:
-    """Compile a function that only the kernel calls."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    """Mark a function that only the kernel calls. It is compiled into its callers."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 def entry(function: Function) -> Function:
