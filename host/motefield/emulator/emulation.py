@@ -17,7 +17,7 @@ from ..scenario.model import MOST_SECONDS, Scenario
 from ..scenario.plan import Member, Plan
 from ..scenario.section import microseconds
 from ..sink import Command, Heard, Reading, Sink
-from .engine import Engine, Mote
+from .engine import Engine, Mote, rare_collections
 from .faults import Faults
 from .ledger import Ledger
 from .own_code import import_own
@@ -34,6 +34,7 @@ _ROUNDS = 200  # how often a run reports progress
 class Emulation:
     """Make one, hook into it if you wish, then `run` it."""
 
+    @rare_collections()
     def __init__(self, scenario: Scenario, folder: Path | None = None, *, explain: bool = False) -> None:
         """`folder` is where probes may write. With `explain` the medium tells watchers of missed frames."""
         self._started_cpu_s = time.process_time()
@@ -78,6 +79,7 @@ class Emulation:
                 self.boot(mote)
         self.engine.run(round(until_s * 1e9))
 
+    @rare_collections()
     def run(self, progress: Callable[[float], None] | None = None) -> dict[str, Any]:
         """Run to the end, and return the summary."""
         plan, ledger = self.plan, self.ledger

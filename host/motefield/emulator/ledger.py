@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from motecore.frame.packet import Packet
@@ -78,26 +78,37 @@ class Ledger:
 
         A copy may be in flight, so before the end a reading must be missing twice in a row.
         """
+        opened = self.open
         stamps: dict[tuple[int, int], list[int]] = defaultdict(list)
-        for node, boot, uptime_ms in self.open:
-            stamps[node, boot].append(uptime_ms)
 
-        def covered(packet: Packet) -> Iterator[Key]:
+        def covered(packet: Packet) -> list[Key]:
+            keys = []
             for node, boot, first_ms, last_ms in self._covers(packet):
-                known = stamps.get((node, boot), ())
-                for uptime_ms in known[bisect_left(known, first_ms) : bisect_right(known, last_ms)]:
-                    yield node, boot, uptime_ms
+                if first_ms == last_ms:  # the common case needs no index
+                    keys.append((node, boot, first_ms))
+                    continue
+                if not stamps:
+                    for key in opened:
+                        stamps[key[:2]].append(key[2])
+                known = stamps[node, boot]
+                keys += [
+                    (node, boot, ms)
+                    for ms in known[bisect_left(known, first_ms) : bisect_right(known, last_ms)]
+                ]
+            return keys
 
-        active: dict[Key, str] = {}
-        for (key, message), cause in self.drops.items():
-            active.update(dict.fromkeys(covered(Packet(key, None, message)), cause))
+        active = {
+            key: cause
+            for (name, message), cause in self.drops.items()
+            for key in covered(Packet(name, None, message))
+        }
         self.drops.clear()
         causes = self._causes | active
         missing = self.open.keys() - {key for packet in held for key in covered(packet)}
         gone = missing if final else (missing & self._missing & causes.keys()) - active.keys()
+        self.lost.update([causes.pop(key, UNACCOUNTED) for key in gone])
         for key in gone:
-            self.lost[causes.get(key, UNACCOUNTED)] += 1
-            del self.open[key]
+            del opened[key]
         self._missing = missing - gone
         self._causes = {key: cause for key, cause in causes.items() if key in self.open}
 
