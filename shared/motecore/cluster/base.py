@@ -22,6 +22,9 @@ class Aggregation(Layer):
         """Take one of this node's readings."""
         self.node.submit(now, self.packet_for(stamp_us, values))
 
+    def flush(self, now: int) -> None:
+        """Send at once whatever is being kept back."""
+
     def packet_for(self, stamp_us: int, values: "Values") -> "Packet":
         message = stamped(READING, self.node.boot_number, stamp_us)
         message.append(self.layout)

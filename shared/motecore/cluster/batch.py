@@ -1,0 +1,198 @@
+"""Suppression and batching: a run of evenly spaced samples in one packet, each within its tolerance.
+
+After the layout byte, a RUN is a string of Exp-Golomb numbers, lowest bit first (docs/aggregation.md):
+
+    prompt (1 bit), count - 1, and if there are several, whole seconds (1 bit) and the spacing
+    for each quantity: its step // 2, then the first sample's kind, value and slope
+    for each later sample and quantity: 0 if as predicted; else 1, then 0 for a failed read or the
+    error in steps, folded
+
+A run carries the predictor's whole state, so it decodes alone, in any order and any number of times.
+"""
+
+from ..frame.packet import MOST_OVERHEAD, Packet, stamped
+from ..frame.varint import fold
+from .base import Aggregation
+from .track import Track
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..frame.reading import Values
+    from ..layer import Settings
+    from ..node import Node
+
+RUN = 2
+
+# The kinds of sample.
+PREDICTED = 0
+SENT = 1
+FAILED = 2
+
+# The orders of the Exp-Golomb codes.
+SPACING_ORDER = 8
+VALUE_ORDER = 12
+SLOPE_ORDER = 4
+EXACT_ORDER = 4  # of errors in steps of 1; in wider steps, 0
+
+MOST_SAMPLES = 255
+COUNT_BITS = 16  # the most that the first flag and the count take
+
+
+def _code(number: int, order: int) -> "tuple[int, int]":
+    """A number's bits, and how many they are."""
+    number += 1 << order
+    width = order
+    while number >> width + 1:
+        width += 1
+    return ((number - (1 << width)) << 1 | 1) << width - order, 2 * width - order + 1
+
+
+class Batching(Aggregation):
+    """With `batch` 1, a run ends at the first sample that the sink could not have predicted."""
+
+    def __init__(self, node: "Node", settings: "Settings") -> None:
+        super().__init__(node, settings)
+        self._limits: dict[str, list[int | None]] = {
+            name: list(settings[name]) for name in ("alarm_low", "alarm_high")
+        }
+        self._alarms = any(limit is not None for limits in self._limits.values() for limit in limits)
+        self._tolerances: list[int] = list(settings["tolerance"])
+        self._prompt: bool = settings["batch"] == 1
+        self._most: int = settings["heartbeat"] if self._prompt else settings["batch"]
+        self._has_limit = "latency_us" in settings
+        self._latency_us: int = settings.get("latency_us", self._most * settings["interval_us"])
+        self._room = 8 * (node.mtu() - settings["head_bytes"] - MOST_OVERHEAD - 1) - COUNT_BITS
+        self._tracks = [Track() for _ in node.sensors]
+        self._failed = 0  # a bit for each sensor whose last read failed
+        self._bits = self._width = self._count = 0  # the open run
+        self._left = self._most  # the samples that it may yet take
+        self._first_us = -1
+        self._last_ms = self._spacing_ms = 0
+        self._spacing = (0, 0)  # as bits
+        self._timer = node.timer(self.flush)
+
+    def start(self, now: int) -> None:
+        self._left = self.node.rng.between(1, self._most + 1)  # so motes that start together send in turn
+
+    def add(self, now: int, stamp_us: int, values: "Values") -> None:
+        gap_ms = stamp_us // 1000 - self._last_ms
+        if self._count == 1 and 0 < gap_ms != self._spacing_ms:
+            whole = gap_ms % 1000 == 0
+            code, length = _code(gap_ms // 1000 if whole else gap_ms, SPACING_ORDER)
+            self._spacing_ms, self._spacing = gap_ms, (code << 1 | whole, length + 1)
+        alarm = self._alarms and self._is_alarming(values)
+        if not 0 < gap_ms == self._spacing_ms or (alarm and not self._prompt):
+            self.flush(now)
+        self._last_ms += gap_ms
+        news = self._prompt and (self._is_news(values) or alarm or self._left <= 1)
+        if not (self._count and self._extend(now, values, news)):
+            self._open(now, stamp_us, values, news or not self._prompt)
+        self._left -= 1
+        if news or alarm or self._left <= 0:
+            self.flush(now)
+
+    def flush(self, now: int) -> None:
+        if self._count:
+            packet = self.node.originate(self._first_us, self._message())
+            self._count = 0
+            self._left = self._most
+            self._timer.stop()
+            self.node.submit(now, packet)
+
+    def held(self) -> "list[Packet]":
+        if not self._count:
+            return []
+        return [Packet(self.node.id.to_bytes(2, "big") + b"\0\0", self._first_us, self._message())]
+
+    def change(self, now: int, name: str, sensor: int, value: int) -> None:
+        if name == "interval_us" and value > 0:
+            self.flush(now)
+            if not self._has_limit:
+                self._latency_us = self._most * value
+        elif name == "tolerance" and sensor >= 0 and value >= 0:
+            self.flush(now)
+            self._tolerances[sensor] = value
+        elif name in self._limits and sensor >= 0:
+            self._limits[name][sensor] = value
+            self._alarms = True
+
+    def _is_alarming(self, values: "Values") -> bool:
+        for value, low, high in zip(values, self._limits["alarm_low"], self._limits["alarm_high"]):
+            if value is not None and (
+                (low is not None and value < low) or (high is not None and value > high)
+            ):
+                return True
+        return False
+
+    def _is_news(self, values: "Values") -> bool:
+        """Would the sink, hearing nothing, be wrong about this sample?"""
+        failed = 0
+        news = self._first_us < 0
+        for value, track, tolerance in zip(values, self._tracks, self._tolerances):
+            failed = failed << 1 | (value is None)
+            news |= value is not None and abs(value - track.expected()) > tolerance
+        news |= failed != self._failed
+        self._failed = failed
+        return news
+
+    def _open(self, now: int, stamp_us: int, values: "Values", exact: bool) -> None:
+        self._bits = self._width = 0
+        for value, track, tolerance in zip(values, self._tracks, self._tolerances):
+            error = (value or 0) - track.predict()
+            if value is not None and exact:
+                track.correct(error)
+            if self._first_us < 0:  # the jump from zero is no trend
+                track.slope = 0
+            track.quiet = int(value is None or not exact)
+            self._put(0 if self._prompt else tolerance, 0)
+            self._put(FAILED if value is None else int(exact), 0)
+            self._put(fold(track.value), VALUE_ORDER)
+            self._put(fold(track.slope), SLOPE_ORDER)
+        self._first_us = stamp_us
+        self._count = 1
+        if not (self._prompt and exact):
+            self._timer.start(now + self._latency_us)
+
+    def _extend(self, now: int, values: "Values", exact: bool) -> bool:
+        """Add a sample to the open run; or, if it does not fit, send the run as it is."""
+        bits = width = 0
+        errors = []
+        for value, track, tolerance in zip(values, self._tracks, self._tolerances):
+            step = 1 if self._prompt else 2 * tolerance + 1
+            steps = 0
+            if value is not None and (exact or not self._prompt):
+                steps = (value - track.expected() + (step >> 1)) // step
+            if steps or value is None:
+                code, length = _code(fold(steps), EXACT_ORDER if step == 1 else 0)
+                bits |= (code << 1 | 1) << width
+                width += length
+            width += 1
+            errors.append(steps * step)
+        if self._spacing[1] + self._width + width > self._room:
+            self.flush(now)
+            return False
+        for track, error in zip(self._tracks, errors):
+            track.predict()
+            if error:
+                track.correct(error)
+        self._bits |= bits << self._width
+        self._width += width
+        self._count += 1
+        return True
+
+    def _put(self, number: int, order: int) -> None:
+        code, length = _code(number, order)
+        self._bits |= code << self._width
+        self._width += length
+
+    def _message(self) -> bytes:
+        bits, width = self._bits, self._width
+        if self._count > 1:
+            code, length = self._spacing
+            bits = bits << length | code
+            width += length
+        code, length = _code(self._count - 1, 0)
+        bits = (bits << length | code) << 1 | self._prompt
+        head = stamped(RUN, self.node.boot_number, self._first_us)
+        head.append(self.layout)
+        return bytes(head) + bits.to_bytes((width + length + 8) >> 3, "little")

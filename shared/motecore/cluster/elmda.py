@@ -1,0 +1,129 @@
+"""LSO-ELMDA as its paper has it: a transmit head that stays silent when the sink has predicted the mean.
+
+The first member of a schedule is the transmit head. The host predicts, once a round; the sink
+broadcasts that after the last window, as a report to everyone. The member table goes with each mean.
+"""
+
+from ..frame import BadFrame, header
+from ..frame.packet import stamped
+from ..frame.reading import take_values
+from .rounds import FUSED, JOIN_SLOTS, LAST_SLOT, MEAN, REPORT, Rounds
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..frame.packet import Packet
+    from ..frame.reading import Values
+    from ..layer import Settings
+    from ..node import Node
+
+# As an emit, the sink's word that a round has begun; as a command or message, then layout and values.
+PREDICTION = 4
+TAIL_SLOTS = 8  # after the windows, before the transmit heads' slots
+
+
+class Elmda(Rounds):
+    def __init__(self, node: "Node", settings: "Settings") -> None:
+        super().__init__(node, settings)
+        self._tolerances: list[int] = settings["tolerance"]
+        self._transmits = False
+        self._mean: Packet | None = None  # kept apart from this mote's own next reading
+        self._prediction = b""
+        self._broadcast = node.timer(self._send_prediction)
+        node.obey(PREDICTION, self._commanded)
+
+    def state(self) -> "Settings":
+        state = super().state()
+        if self._transmits and state.get("cluster_role") == "member":
+            state["cluster_role"], state["next_hop"] = "transmit", self.sink
+        return state
+
+    def open_round(self, now: int) -> None:
+        super().open_round(now)
+        self._prediction = b""
+        self._broadcast.start(now + self.slot(self.air.slots, 2) * self.air.slot_us)
+        self.node.port.emit(bytes((PREDICTION,)))
+
+    def _commanded(self, now: int, command: bytes) -> None:
+        self._prediction = command[1 : self.node.mtu() - 20]
+
+    def _send_prediction(self, now: int) -> None:
+        node = self.node
+        if self._prediction:
+            packet = node.originate(now, stamped(PREDICTION, node.boot_number, now) + self._prediction)
+            self.air.send(now, header(REPORT, node.id) + b"\xff\xff", 0, None, packet)
+
+    # The fusion head
+
+    def schedule(self, now: int) -> None:
+        """The most energy over distance, where 6 dB is twice as near; then the lowest id."""
+        members = self.members
+        if members:
+            best = max(members, key=lambda one: (one[1] * (6 + one[2] % 6) << one[2] // 6, -one[0]))
+            members.remove(best)
+            members.insert(0, best)
+        super().schedule(now)
+
+    def forward(self, now: int) -> None:
+        mean = self.pending
+        if mean:
+            mean.message += self.member_ids()[: max(0, self.node.mtu() - 6 - mean.size()) & ~1]
+        if self.members:
+            self.report(now, self.members[0][0], self.cut_for(self.members[0][2]))
+            self.rest(now)
+        else:
+            self._mean, self.pending = mean, None
+            self._await_prediction(now)
+
+    # The transmit head
+
+    def scheduled(self, now: int, place: int, count: int) -> None:
+        self._transmits = place == 0
+        if place:
+            super().scheduled(now, place, count)
+        else:
+            self.replace(now, None, FUSED)  # it does not sense
+            self.plan(self.slot(self.window, JOIN_SLOTS + 5 + count), self._await_mean)
+
+    def _await_mean(self, now: int) -> None:
+        self.plan(self.slot(self.window, LAST_SLOT + 2), self._await_prediction, True)
+
+    def take(self, now: int, packet: "Packet") -> None:
+        if packet.message[0] == MEAN and self._transmits:
+            self._mean = packet
+            self._await_prediction(now)
+        else:
+            super().take(now, packet)
+
+    def _await_prediction(self, now: int) -> None:
+        if self._mean:
+            self.plan(self.slot(self.air.slots, 0), self._listen)
+        else:
+            self.rest(now)
+
+    def _listen(self, now: int) -> None:
+        self.plan(self.slot(self.air.slots, TAIL_SLOTS - 2), self._take_turn, True)
+
+    def overheard(self, now: int, packet: "Packet") -> None:
+        if packet.message[0] == PREDICTION and self._mean:
+            pairs = zip(self._values(self._mean, 1), self._values(packet, 0), self._tolerances)
+            if all(
+                mean is None or (guess is not None and abs(mean - guess) <= most)
+                for mean, guess, most in pairs
+            ):
+                self._mean = None
+                self.node.count("predicted")
+                self.rest(now)
+
+    def _values(self, packet: "Packet", skip: int) -> "Values":
+        at = packet.stamp()[2]
+        if packet.message[at : at + 1] != bytes((self.layout,)):
+            raise BadFrame("other sensors")
+        return take_values(packet.message, at + 1 + skip, len(self.node.sensors))[0]
+
+    def _take_turn(self, now: int) -> None:
+        self.plan(self.slot(self.air.slots, TAIL_SLOTS + self.window), self._send_mean)
+
+    def _send_mean(self, now: int) -> None:
+        own, self.pending, self._mean = self.pending, self._mean, None
+        self.report_to_sink(now)
+        self.pending = own

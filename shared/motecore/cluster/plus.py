@@ -1,0 +1,174 @@
+"""`elmda-plus`: suppression and batching at every mote, carried by sleeping clusters with two heads.
+
+This layer stands between the outbox and routing, so every packet of the node goes through it.
+"""
+
+from ..compat import const
+from ..frame import header
+from ..port import QUEUE_FULL, TOO_LONG
+from ..sync import began_at
+from . import frames
+from .air import Air
+from .batch import Batching
+from .courier import Courier
+from .heads import FUSION, TRANSMIT, Heads
+from .uplink import Uplink
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..frame.packet import Packet
+    from ..layer import Settings
+    from ..node import Node
+
+_RELAYING = const(32)  # a reason to listen
+_OWN_ROOM = const(8)  # beyond the cargo
+_ROUTED = const(12)  # packets given to routing in a round
+_BEST_CUT = const(12)
+
+
+class ElmdaPlus(Batching):
+    def __init__(self, node: "Node", settings: "Settings") -> None:
+        super().__init__(node, settings)
+        self.air = Air(node, settings)
+        self.courier = Courier(node, self.air, self._standing)
+        self.uplink = Uplink(self, settings)
+        self.heads = Heads(self, settings)
+        self._cargo: int = settings["cargo"]
+        self._routes: bool = settings.get("routes", False)
+        self._route = node.routing.submit
+        node.routing.submit = self._submit  # type: ignore[method-assign,assignment]
+        self._sink_beacon = node.timer(self._announce)
+        node.handle(frames.BEACON, 4, self._heard_beacon)
+        for kind in (frames.DATA, frames.OPEN, frames.LAST):
+            node.handle(kind, frames.DATA_BYTES, self._heard_data)
+
+    def start(self, now: int) -> None:
+        super().start(now)
+        self.air.start()
+        self.courier.downlink = downlink = getattr(self.node, "downlink", None)
+        if downlink:
+            downlink.gossips = False
+        if self.node.is_sink:
+            self._sink_beacon.start(now + self.node.rng.between(1, self.air.slots) * self.air.slot_us)
+        else:
+            self.set_relaying(False)
+            self.uplink.review(now)
+
+    def held(self) -> "list[Packet]":
+        return super().held() + self.courier.queue
+
+    def state(self) -> "Settings":
+        if self.node.is_sink:
+            return {}
+        uplink, heads = self.uplink, self.heads
+        if heads.role:
+            role = "fusion" if heads.role == FUSION else "transmit"
+        else:
+            role = "direct" if uplink.is_direct() else "member" if uplink.parent >= 0 else "searching"
+        way = heads.partner if heads.hands_over() else uplink.sink if uplink.is_direct() else uplink.parent
+        head = self.node.id if heads.role == FUSION else heads.partner if heads.role else uplink.parent
+        return {
+            "cluster_role": role,
+            "head": None if head < 0 else head,
+            "next_hop": None if way < 0 else way,
+        }
+
+    def bid(self) -> int:
+        """How fit this mote is to be a head: its energy, weighed by the cost of reaching the sink."""
+        cut = min(self.uplink.sink_cut, _BEST_CUT) if self.air.trims else _BEST_CUT
+        return self.node.energy * (8 + cut) * (8 + cut) // 400
+
+    def has_room(self, packets: int = 1) -> bool:
+        return len(self.courier.queue) + packets <= self._cargo
+
+    def beacon_time(self, now: int, frame: bytes, gap_at: int) -> int:
+        """When the sender's round began, from a frame just heard that may state a gap."""
+        began = began_at(self.node, now, frame)
+        if len(frame) < gap_at + 2:
+            return began
+        return began - ((65536 - (frame[gap_at] << 8 | frame[gap_at + 1])) * self.air.round_us >> 16)
+
+    def set_relaying(self, on: bool) -> None:
+        """Where heads use the routing layer, they stay awake as its relays."""
+        on = on and self._routes
+        self.node.routing.relaying = on  # type: ignore[attr-defined]
+        self.air.need(_RELAYING, on or bool(self.node.routing.held()))
+
+    def route(self, now: int) -> bool:
+        """Give the queue to routing, if this head uses it and it has delivered the last lot."""
+        queue = self.courier.queue
+        if self._routes and self.uplink.sink < 0 and not self.node.routing.held():
+            for _ in range(min(len(queue), _ROUTED)):
+                self._route(now, queue.pop(0))
+        return not queue
+
+    def _submit(self, now: int, packet: "Packet") -> None:
+        node = self.node
+        if frames.DATA_BYTES + packet.size() >= min(node.mtu(), 255):
+            node.drop(now, packet, TOO_LONG)
+        elif not self.has_room(1 - _OWN_ROOM):
+            node.drop(now, packet, QUEUE_FULL)
+        else:
+            self.courier.queue.append(packet)
+            if self._routes:
+                self.set_relaying(self.heads.role != 0)
+            self.uplink.kick(now)
+
+    def _standing(self) -> "tuple[int, int]":
+        return self.uplink.rank(), 0 if self.heads.role else self.bid()
+
+    def _announce(self, now: int) -> None:
+        """The sink beacons often while the field is new, then once a round."""
+        air = self.air
+        air.send(now, header(frames.BEACON, self.node.id) + b"\0", 0)
+        wait_us = min(max(now, air.slots * air.slot_us), air.round_us)
+        self._sink_beacon.start(now + wait_us - self.node.rng.below(wait_us >> 3))
+
+    def _heard_beacon(self, now: int, frame: bytes, level: "int | None") -> None:
+        sender, rank = frame[1] << 8 | frame[2], min(frame[3], frames.NO_RANK)
+        if self.node.is_sink:
+            return
+        if not rank:
+            self.uplink.heard_sink(now, sender, level)
+        elif self.heads.role == TRANSMIT and sender == self.heads.partner:
+            self.heads.heard_partner(now, rank, self.beacon_time(now, frame, 4))
+        else:
+            self.uplink.heard_cluster(
+                now, sender, rank, level, self.beacon_time(now, frame, 4), len(frame) > 4
+            )
+
+    def _heard_data(self, now: int, frame: bytes, level: "int | None") -> None:
+        node, heads = self.node, self.heads
+        if frame[3] << 8 | frame[4] != node.id:
+            heads.overheard(now, frame, level)
+            return
+        sender = frame[1] << 8 | frame[2]
+        packets = frames.unbundle(began_at(node, now, frame), frame)
+        kind, rank, cut_db = frames.ACK, 0, self.air.cluster_cut
+        if node.is_sink:
+            cut_db = 0
+            for packet in packets:
+                node.deliver(now, packet)
+        elif heads.role == FUSION or (heads.role and sender == heads.partner):
+            queue = self.courier.queue
+            keys = [packet.key for packet in queue]
+            packets = [packet for packet in packets if packet.key not in keys]
+            if packets and not self.has_room(
+                len(packets) - (_OWN_ROOM // 2 if heads.role == TRANSMIT else 0)
+            ):
+                node.count("refused")
+                kind = frames.FULL
+            else:
+                queue.extend(packets)
+            if heads.role == TRANSMIT:
+                rank = heads.took_over(now, frame[0] == frames.LAST)
+            else:
+                heads.heard_member()
+                if heads.wants(frame, 1):
+                    heads.appoint(sender, 1, frame[6])
+                if sender == heads.partner and kind == frames.ACK:
+                    kind = frames.APPOINT
+        else:
+            return
+        answer = frames.addressed(kind, node.id, sender, frame[5] & 224 | rank, self.courier.version())
+        self.air.send(now, answer, cut_db)

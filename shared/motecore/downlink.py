@@ -1,0 +1,168 @@
+"""Orders from a sink to one mote or to all: numbered, kept in flash, and passed from neighbour to neighbour.
+
+    0x58 advert     kind, sender u16, the version that it has u16
+    0x59 order      kind, sender u16, the version that it follows u16, order
+    order           version u16, target u16, value varint, name (`setting` or `setting.quantity`)
+
+Every node keeps the orders that are still in force, whoever they are for. One that hears of an older
+version sends the next order, so a mote that was off catches up from any neighbour. A mote applies its
+orders through `Layer.change`, again at each boot, and reports its version to the sink.
+Until the first order is given, only a rebooted mote sends anything.
+"""
+
+from .compat import const
+from .frame import BadFrame, header, varint
+from .frame.packet import stamped
+from .layer import Layer
+from .port import NEVER
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .layer import Settings
+    from .node import Node
+
+ORDER = 12  # a command: then an order. As an emit, the answer: the sink's version u16, and 1 if it was taken
+CONFIRMED = 13  # a message: the origin's version u16
+EVERYONE = 0xFFFF
+MOST_ORDERS = 24
+MOST_ORDER_BYTES = 48
+
+_ADVERT = const(0x58)
+_NEXT = const(0x59)
+_REPORTS = const(3)  # of each version, since nothing acknowledges one from end to end
+
+
+def pack(version: int, target: int, name: str, value: int) -> bytes:
+    order = bytearray(version.to_bytes(2, "big") + target.to_bytes(2, "big"))
+    varint.put(order, varint.fold(value))
+    return bytes(order) + name.encode()
+
+
+def _parse(order: bytes) -> "tuple[int, int, bytes, int]":
+    value, at = varint.take(order, 4)
+    if len(order) > MOST_ORDER_BYTES:
+        raise BadFrame("long order")
+    return order[0] << 8 | order[1], order[2] << 8 | order[3], order[at:], varint.unfold(value)
+
+
+class Downlink(Layer):
+    """A layer that lets the link sleep clears `gossips`, and calls `advertise` when a neighbour is awake."""
+
+    def __init__(self, node: "Node", settings: "Settings") -> None:
+        super().__init__(node, settings)
+        link = node.link
+        self.version = 0
+        self.gossips = True
+        self._orders: list[bytes] = []  # oldest first
+        self._hop_us = link.airtime_us(min(link.mtu, 64)) + link.reach_us + link.turnaround_us
+        self._repeat_us: int = max(settings["repeat_us"], 256 * self._hop_us)
+        self._period_us = 0
+        self._wanted = 0  # the oldest version that a neighbour has spoken of
+        self._reports = 0
+        self._advert = node.timer(self._gossip)
+        self._reply = node.timer(self._send_next)
+        self._report = node.timer(self._confirm)
+        node.handle(_ADVERT, 5, self._heard_advert)
+        node.handle(_NEXT, 10, self._heard_order)
+        node.obey(ORDER, self._commanded)
+
+    def start(self, now: int) -> None:
+        kept = self.node.stored.get("orders", b"")
+        while kept:
+            self._take(now, kept[1 : 1 + kept[0]])
+            kept = kept[1 + kept[0] :]
+        if self.node.boot_number > 1:
+            self._hurry(now)
+
+    def state(self) -> "Settings":
+        return {"settings_version": self.version} if self.version else {}
+
+    def advertise(self, now: int) -> None:
+        self.node.mac.send(now, header(_ADVERT, self.node.id) + self.version.to_bytes(2, "big"))
+
+    def _commanded(self, now: int, command: bytes) -> None:
+        taken = _parse(command[1:])[0] > self.version and self._keep(now, command[1:])
+        self.node.port.emit(bytes((ORDER, self.version >> 8, self.version & 255, taken)))
+
+    def _heard_advert(self, now: int, frame: bytes, level: "int | None") -> None:
+        version = frame[3] << 8 | frame[4]
+        if version > self.version:
+            self._hurry(now)
+        elif version < self.version:
+            if self._reply.due == NEVER:
+                self._wanted = version
+                self._reply.start(now + self.node.rng.below((8 if self.gossips else 2) * self._hop_us))
+            self._wanted = min(self._wanted, version)
+
+    def _heard_order(self, now: int, frame: bytes, level: "int | None") -> None:
+        follows, version = frame[3] << 8 | frame[4], _parse(frame[5:])[0]
+        if follows <= self._wanted < version:
+            self._reply.stop()
+        if follows <= self.version < version:
+            self._keep(now, frame[5:])
+        elif version > self.version:
+            self._hurry(now)
+
+    def _send_next(self, now: int) -> None:
+        follows = b"\0\0"
+        for order in self._orders:
+            if order[0] << 8 | order[1] > self._wanted:
+                self.node.mac.send(now, header(_NEXT, self.node.id) + follows + order)
+                return
+            follows = order[:2]
+
+    def _keep(self, now: int, order: bytes) -> bool:
+        if not self._take(now, order):
+            return False
+        self.node.port.store("orders", b"".join([bytes((len(kept),)) + kept for kept in self._orders]))
+        self._period_us = 0
+        self._hurry(now)
+        return True
+
+    def _take(self, now: int, order: bytes) -> bool:
+        """Put an order in force, in place of those that it overrides. False if there is no room."""
+        node = self.node
+        version, target, name, value = _parse(order)
+        orders = [
+            kept
+            for kept in self._orders
+            if _parse(kept)[2] != name or target not in (EVERYONE, _parse(kept)[1])
+        ]
+        if len(orders) >= MOST_ORDERS:
+            if node.is_sink:
+                return False
+            orders.pop(0)  # the sink had room, so an order that we have yet to hear overrides one of ours
+        self._orders = orders + [order]
+        self.version = version
+        if target in (EVERYONE, node.id):
+            self._apply(now, name, value)
+            self._reports = 0
+            self._report.start(now + node.rng.between(64, 256) * self._hop_us)
+        return True
+
+    def _apply(self, now: int, name: bytes, value: int) -> None:
+        setting, _, quantity = name.partition(b".")
+        sensors = [sensor.encode() for sensor in self.node.sensors]
+        if max(setting + b"0") < 128 and (quantity in sensors or not quantity):
+            for layer in self.node.layers:
+                layer.change(now, setting.decode(), sensors.index(quantity) if quantity else -1, value)
+
+    def _hurry(self, now: int) -> None:
+        """Speak soon, then ever more seldom."""
+        if self.gossips and self._period_us != 16 * self._hop_us:
+            self._period_us = 16 * self._hop_us
+            self._advert.start(now + self.node.rng.below(self._period_us))
+
+    def _gossip(self, now: int) -> None:
+        self.advertise(now)
+        self._period_us = min(4 * self._period_us, self._repeat_us)
+        if self.version or self._period_us < self._repeat_us:
+            self._advert.start(now + self.node.rng.between(self._period_us // 2, self._period_us))
+
+    def _confirm(self, now: int) -> None:
+        node = self.node
+        message = stamped(CONFIRMED, node.boot_number, now) + self.version.to_bytes(2, "big")
+        node.submit(now, node.originate(now, message))
+        self._reports += 1
+        if self._reports < _REPORTS:
+            self._report.start(now + self._reports * self._repeat_us)
