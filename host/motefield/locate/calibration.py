@@ -90,7 +90,7 @@ def _fit(known: Survey, truth: Floats) -> Calibration:
         far, loud = (mean - np.average(mean, weights=weight) for mean in (mean_loss, mean_level))
         precision = own_loss @ own_loss / noise + weight @ far**2 + LEVELS.slope_sd**-2
         falling = -own_loss @ own_level / noise - weight @ (far * loud) + LEVELS.slope / LEVELS.slope_sd**2
-        slope = max(falling / precision, 0.1)
+        slope = max(float(falling / precision), 0.1)
         kept = offset_var * weight
         offsets, doubt = kept * (loud + slope * far), offset_var * (1 - kept)
         power = np.average(mean_level + slope * mean_loss, weights=weight)

@@ -43,7 +43,6 @@ def fix_map(title: str, anchors: Sequence[Spot], fixes: Sequence[Spot]) -> Plot:
         "xaxis": axis("x (m)"),
         "yaxis": axis("y (m)", scaleanchor="x"),
         "showlegend": True,
-        "height": 620,
     }
     caption = "Nine fixes in ten are within their radius of the truth."
     if len(circled) < len(fixes):

@@ -103,7 +103,8 @@ def _positions(table: Table, origin: Origin | None) -> Positions:
 
 
 def _look_up(table: Table, column: str, known: list[str], source: Path) -> Indices:
-    index = {name: k for k, name in enumerate(known)}
+    index = {f"{name}.0": k for k, name in enumerate(known)}  # as a data frame with gaps writes whole numbers
+    index |= {name: k for k, name in enumerate(known)}
     found = np.array([index.get(name, -1) for name in table.names(column)], np.int64)
     if found.min() < 0:
         raise table.error(

@@ -21,7 +21,7 @@ _MOST_SECONDS = 30 * 86400
 _BEACON_BYTES = 10  # in a field some kilometres wide
 _FIX_BODY_BYTES = 10
 _BEACONING = ("anchor", "sink")
-_LOCATING = ("tag", "sensor")
+LOCATING = ("tag", "sensor")
 
 
 class LocateSettings(Slot):
@@ -43,7 +43,7 @@ class LocateSettings(Slot):
         if self.method == "none":
             return {}
         config = super().core(plan, member)
-        if member.role not in _LOCATING:
+        if member.role not in LOCATING:
             config["use"] = "anchor"
         elif self.method == "posterior" and not plan.link.has_level:
             config["use"] = "pings"
@@ -53,7 +53,7 @@ class LocateSettings(Slot):
         settings: dict[str, Any] = {"beacon_us": microseconds(self._beacon_s(plan))}
         if member.role in _BEACONING:
             settings["position_dm"] = _position_dm(member)
-        elif member.role in _LOCATING:
+        elif member.role in LOCATING:
             settings["interval_us"] = microseconds(self.fix_interval_s(plan))
             if plan.link.has_level:
                 level_1m_dbm, exponent = _path_loss(plan.scenario.link)

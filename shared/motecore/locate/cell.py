@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _SPREAD = 0.09  # a cell's variance over its side squared: above 1/12, so that neighbours overlap
 _BEND = 0.2  # how much of the model's curvature within a cell counts as extra noise
 _RUNGS = 9  # noise levels tried
-_RUNG_SD = 1.3  # of the prior over them, in rungs
+_RUNG_SD = 1.6  # of the prior over them, in rungs
 # The lowest rung, and the step between rungs in nepers. An echo can make a range very wrong.
 _LEVEL_LADDER = (-5, 0.5)
 _RANGE_LADDER = (-2, 0.75)
@@ -35,7 +35,7 @@ def weigh(
 ) -> "Row":
     """The log-likelihood of the cell centred on (x, y), and the mean and variance of a target in it.
 
-    The likeliest noise level is taken to be `calm` rungs below the channel's.
+    A high noise level is taken to be as unlikely as one that is `calm` rungs higher still.
     """
     x_var, y_var = _SPREAD * width * width, _SPREAD * height * height
     total, log_variances, mean, scatter = _gather(marks, channel, x, y, x_var + y_var)
@@ -45,7 +45,7 @@ def weigh(
     for rung in range(lowest, lowest + _RUNGS):
         noise = channel.noise * exp(step * rung)
         score, dx, dy, variance = _integrate(channel, noise * noise, x_var, y_var, total, mean, scatter)
-        score -= len(marks) * step * rung + ((rung + calm) / _RUNG_SD) ** 2 / 2
+        score -= len(marks) * step * rung + (max(-rung, rung + calm) / _RUNG_SD) ** 2 / 2
         if score > best:
             fade = damp(best - score)
             mass, shift_x, shift_y, square = mass * fade, shift_x * fade, shift_y * fade, square * fade

@@ -55,7 +55,7 @@ DOUBTS = (
 DB_PER_NEPER = 4.3429448  # 10 / ln 10
 _NEAREST_M2 = 0.01  # the path-loss law means nothing within 10 cm
 _MARGIN = 0.6  # of the anchors' box on each side, divided by their number
-_OUTSIDE = 0.12
+_OUTSIDE = 0.14
 
 
 def loss_db(squared_m: float) -> float:

@@ -73,7 +73,9 @@ def solve(
                 for k in range(4):
                     ahead = work[_AHEAD + k]
                     gradient = 2 * error * slopes[k] * span[k] - barrier * (1 / ahead - 1 / (1 - ahead))
-                    work[_SPEED + k] = momentum * work[_SPEED + k] + min(max(steps[k] * gradient, -push), push)
+                    work[_SPEED + k] = momentum * work[_SPEED + k] + min(
+                        max(steps[k] * gradient, -push), push
+                    )
                     work[k] = inside(work[k] - work[_SPEED + k])
             yield len(marks)
         worst = total = 0.0

@@ -31,7 +31,7 @@ WORK_FLOATS = _CELL * ((_SIDE + 2) ** 2 + 3 * _SPLITS + 1)
 
 _EAGER = 2.0  # a cell of twice the side is split first unless it is 2**_EAGER times lighter
 _TAIL = 0.3  # how far beyond an edge a target tends to lie, in sides of the area
-_CALM = 2.5  # walls and bad antennas imitate a distant target, so outside it takes a cleaner fit
+_CALM = 3.0  # walls and bad antennas imitate a distant target, so outside it takes a cleaner fit
 _DEAF = 0.01  # the chance that levels have nothing to do with distance
 _DEAF_SHOWN = 0.1  # and the posterior chance from which the fix says so
 _HELD = 0.9  # the share of the posterior within the radius
@@ -200,7 +200,7 @@ def _doubt(marks: "Marks", area: "Area", channel: "Channel", x: float, y: float,
         return IN_LINE
     if deaf_share > _DEAF_SHOWN:
         return NO_SIGNAL
-    if len(marks) <= 2 + (channel.offset_sd > 10) + (channel.slope_sd > 0.5):  # no more than the unknowns
+    if len(marks) < 2 + (channel.offset_sd > 10) + (channel.slope_sd > 0.5):  # fewer than the unknowns
         return FEW
     return SOUND if _inside(area, x, y) else OUTSIDE
 

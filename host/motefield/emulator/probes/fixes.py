@@ -3,6 +3,8 @@
 import csv
 import math
 from collections import deque
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +14,7 @@ from motecore.locate.tag import Tag
 from motecore.node import Node
 from motecore.port import Port
 
+from ...scenario.locate import LOCATING
 from ...sink.decoders.fixes import OwnFix, TagFix
 from ..probe import Probe
 
@@ -19,7 +22,7 @@ if TYPE_CHECKING:
     from ..emulation import Emulation
 
 COLUMNS = ("time", "node", "x_m", "y_m", "radius_m", "anchors", "reason", "true_x_m", "true_y_m", "error_m")
-_LOOKS = 16  # at where the tags are, between two fixes
+_LOOKS = 8  # at where the tags are, between two fixes
 _REMEMBERED = 4 * _LOOKS
 
 
@@ -27,12 +30,16 @@ class Fixes(Probe):
     def __init__(self, emulation: "Emulation") -> None:
         self._emulation = emulation
         self._step_s = emulation.scenario.locate.fix_interval_s(emulation.plan) / _LOOKS
-        self._places: deque[tuple[float, np.ndarray[Any, Any]]] = deque(maxlen=_REMEMBERED)
+        self._tracks: dict[int, deque[tuple[float, float, float]]] = {  # by node: time, true x and y
+            member.id: deque(maxlen=_REMEMBERED)
+            for member in emulation.plan.members
+            if member.role in LOCATING
+        }
         self._under_way: dict[tuple[int, int, int], tuple[float, float, float]] = {}  # time, true x and y
         self._made = self._delivered = self._placed = self._held = 0
         self._error_m = 0.0
         self._rows: list[tuple[object, ...]] = []
-        self._make_node, emulation.make_node = emulation.make_node, self._quicken
+        self._make_node, emulation.make_node = emulation.make_node, self._attach
         emulation.at(0, self._look)
 
     def output(self, record: object) -> None:
@@ -68,28 +75,36 @@ class Fixes(Probe):
         with (folder / "fixes.csv").open("w", encoding="utf-8", newline="") as file:
             csv.writer(file, lineterminator="\n").writerows([COLUMNS, *self._rows])
 
-    def _quicken(self, config: dict[str, Any], port: Port) -> Node:
-        """Give a tag the compiled form of its own solver."""
+    def _attach(self, config: dict[str, Any], port: Port) -> Node:
+        """Make a node. A tag gets the compiled form of its own solver."""
         from ...locate.compiled import solve_posterior
 
         node = self._make_node(config, port)
         for layer in node.layers:
             if isinstance(layer, Tag):
                 layer.solve = solve_posterior
+                if node.ranged:  # ranges are finer than the looks, so look at each ping too
+                    node.ranged = partial(self._ranged, node.id, node.ranged)
         return node
 
+    def _ranged(self, node: int, ranged: Callable[..., None], *answer: int | None) -> None:
+        self._look_at(node)
+        ranged(*answer)
+
     def _look(self) -> None:
+        for node in self._tracks:
+            self._look_at(node)
+        self._emulation.at(self._emulation.now_s + self._step_s, self._look)
+
+    def _look_at(self, node: int) -> None:
         emulation = self._emulation
-        self._places.append((emulation.now_s, emulation.medium.positions()))
-        emulation.at(emulation.now_s + self._step_s, self._look)
+        x, y, _ = emulation.medium.position(emulation.plan.by_id[node].index)
+        self._tracks[node].append((emulation.now_s, x, y))
 
     def _truth(self, node: int, time_s: float) -> tuple[float, float]:
-        """Between the two looks around that time."""
-        index, places = self._emulation.plan.by_id[node].index, self._places
-        at = min(max((time_s - places[0][0]) / self._step_s, 0), len(places) - 1)
-        before, after = places[math.floor(at)][1][index], places[math.ceil(at)][1][index]
-        x, y, _ = (before + at % 1 * (after - before)).tolist()
-        return x, y
+        self._look_at(node)
+        times_s, x, y = np.array(self._tracks[node]).T
+        return float(np.interp(time_s, times_s, x)), float(np.interp(time_s, times_s, y))
 
 
 def make(emulation: "Emulation") -> Probe | None:
