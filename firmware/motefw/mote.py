@@ -64,15 +64,18 @@ class Mote:
         self._layout: int = settings["layout"]
         self._sampled = not settings["app"].get("interval_us")
         self.node = Node(settings, self)
+        del settings["link"]  # a kilobyte that `node.link` and the driver have no more use for
         link = self.node.link
         self._idle = Idle(self.clock, self.driver, link.airtime_us(2) // 1000 if link.underwater else 0)
 
-    def run(self, on_healthy: "Callable[[], None] | None") -> None:
-        dog = watchdog.start()
+    def boot(self) -> None:
         self.sensing.read()
         self._tell_vitals()
         self.tell("boot", self.clock.now(), self.storage.values, len(self.storage.queue))
         self.console.say(BOOTED)
+
+    def run(self, on_healthy: "Callable[[], None] | None") -> None:
+        dog = watchdog.start()
         while True:
             dog.feed()
             until_us = self.turn()
@@ -239,6 +242,7 @@ def run(config: "dict[str, Any]", on_healthy: "Callable[[], None]") -> None:
         mote = Mote(config)
         config.clear()
         gc.collect()
+        mote.boot()
         mote.run(on_healthy)
     except KeyboardInterrupt:
         watchdog.loosen()
