@@ -84,7 +84,9 @@ def run_ours(scenario: str, settings: dict[str, Any]) -> tuple[dict[str, Any], f
     """The command as a user runs it, with its files and report."""
     with tempfile.TemporaryDirectory() as folder:
         options = [f"--set={key}={value}" for key, value in settings.items()]
-        return timed([sys.executable, "-m", "motefield", "run", scenario, *options, "--json", "--out", folder])
+        return timed(
+            [sys.executable, "-m", "motefield", "run", scenario, *options, "--json", "--out", folder]
+        )
 
 
 def compare(name: str, work: Workload, seed: int, repeats: int) -> None:
@@ -112,7 +114,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(WORKLOADS):
         parser.error(f"no workload is called {unknown.pop()}")
-    print(f"{'':15}{'ns-3 us/tx':>12}{'ours us/tx':>12}{'ratio':>7}{'target':>8}{'start-up':>14}{'heard/tx':>14}")
+    print(" " * 17 + "ns-3 us/tx  ours us/tx  ratio  target      start-up      heard/tx")
     for name in arguments.names or WORKLOADS:
         compare(name, WORKLOADS[name], arguments.seed, arguments.repeats)
 

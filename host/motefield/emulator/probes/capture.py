@@ -1,0 +1,42 @@
+"""air.pcapng: every frame that was sent, and a dissector beside it."""
+
+import weakref
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...capture import Capture, dissector
+from ...medium import SENT
+from ..probe import Probe
+
+if TYPE_CHECKING:
+    from ..emulation import Emulation
+
+
+class AirCapture(Probe):
+    def __init__(self, emulation: "Emulation", folder: Path) -> None:
+        self._emulation = emulation
+        file = (folder / "air.pcapng").open("wb")
+        self._close = weakref.finalize(self, file.close)  # also if the run fails
+        self._capture = Capture(file, emulation.scenario.link)
+        emulation.engine.watchers.append(self._watch)
+
+    def _watch(self, kind: int, at_ns: int, index: int, slot: int, airtime_ns: int, channel: int) -> None:
+        if kind == SENT and airtime_ns:
+            emulation = self._emulation
+            self._capture.write(
+                at_ns, emulation.plan.members[index].id, channel, emulation.medium.frames[slot]
+            )
+
+    def write(self, folder: Path) -> None:
+        self._close()
+        scenario = self._emulation.scenario
+        source = dissector(scenario.link, scenario.security.enabled)
+        (folder / "motefield.lua").write_text(source, encoding="utf-8")
+
+
+def make(emulation: "Emulation") -> Probe | None:
+    return (
+        AirCapture(emulation, emulation.folder)
+        if emulation.folder and emulation.scenario.run.capture
+        else None
+    )
