@@ -63,6 +63,8 @@ def safe_mode(record: "dict[str, Any]") -> None:
 
 
 def run(record: "dict[str, Any]") -> None:
+    # Loading makes much garbage. Left until the heap is full, it would scatter what stays all over it.
+    gc.threshold(8192)
     sys.path.insert(0, ROOT + record["slot"])
     config = load(record["slot"] + "/config.json")
     config["boot"] = record

@@ -20,19 +20,12 @@ _OURS = {"motecore": CORE.parent, "motefw": FIRMWARE}
 
 
 @dataclass(frozen=True)
-class Import:
-    name: str  # absolute. It may be no module at all: `from a import b` gives both a and a.b
-    line: int
-    required: bool  # a module for certain, and outside any `try`
-
-
-@dataclass(frozen=True)
 class Module:
     name: str
     source: Path
     path: str  # of its source, as tracebacks on a board name it
     code: bytes
-    imports: tuple[Import, ...]
+    imports: tuple[str, ...]  # not all are modules: `from a import b` gives both a and a.b
 
     @property
     def is_users(self) -> bool:
@@ -55,7 +48,7 @@ def needed(roots: Iterable[str], folders: Sequence[Path]) -> dict[str, Module]:
             waiting.append(name.rpartition(".")[0])
             if module := _load(name, folders):
                 modules[name] = module
-                waiting += [found.name for found in module.imports if module.is_users or _is_ours(found.name)]
+                waiting += [found for found in module.imports if module.is_users or _is_ours(found)]
     for name in roots:
         if name not in modules:
             file = name.replace(".", "/") + ".py"
@@ -79,18 +72,18 @@ def _load(name: str, folders: Sequence[Path]) -> Module | None:
 
 
 @cache
-def _translate(source: Path, path: str, text: bytes) -> tuple[bytes, tuple[Import, ...]]:
+def _translate(source: Path, path: str, text: bytes) -> tuple[bytes, tuple[str, ...]]:
     """A source's bytecode and imports, kept on disk under a hash of all that they depend on."""
     entry = CACHE / "mpy" / hashlib.sha256(_tools() + path.encode() + b"\0" + text).hexdigest()[:32]
     if not entry.exists():
-        imports = [[found.name, found.line, found.required] for found in _imports(source, path, text)]
+        imports = list(_imports(source, path, text))
         entry.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
             code = _compile(source, path, text, Path(scratch))
             Path(scratch, "entry").write_bytes(json.dumps(imports).encode() + b"\n" + code)
             Path(scratch, "entry").replace(entry)
     listing, _, code = entry.read_bytes().partition(b"\n")
-    return code, tuple(Import(*found) for found in json.loads(listing))
+    return code, tuple(json.loads(listing))
 
 
 @cache
@@ -113,25 +106,28 @@ def _compile(source: Path, path: str, text: bytes, scratch: Path) -> bytes:
     return (scratch / "out.mpy").read_bytes()
 
 
-def _imports(source: Path, path: str, text: bytes) -> Iterator[Import]:
+def _imports(source: Path, path: str, text: bytes) -> Iterator[str]:
     try:
         tree = ast.parse(text)
     except SyntaxError as error:
         raise InputError(f"{source}, line {error.lineno or 1}: {error.msg}. Correct that line.") from None
     package = path.split("/")[:-1]
-
-    def walk(node: ast.AST, required: bool) -> Iterator[Import]:
-        children: Iterable[ast.AST] = ast.iter_child_nodes(node)
+    for node, _ in executed(tree):
         if isinstance(node, ast.Import):
-            yield from (Import(alias.name, node.lineno, required) for alias in node.names)
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             parts = package[: len(package) + 1 - node.level] if node.level else []
             module = ".".join([*parts, node.module] if node.module else parts)
-            yield Import(module, node.lineno, required)
-            yield from (Import(f"{module}.{alias.name}", node.lineno, False) for alias in node.names)
-        elif isinstance(node, ast.If) and ast.unparse(node.test).split(".")[-1] == "TYPE_CHECKING":
-            children = node.orelse
-        for child in children:
-            yield from walk(child, required and not isinstance(node, ast.Try))
+            yield module
+            yield from (f"{module}.{alias.name}" for alias in node.names)
 
-    yield from walk(tree, True)
+
+def executed(node: ast.AST, tried: bool = False) -> Iterator[tuple[ast.AST, bool]]:
+    """Each node that MicroPython may run, and whether a `try` statement holds it."""
+    yield node, tried
+    for_types = isinstance(node, ast.If) and ast.unparse(node.test).split(".")[-1] == "TYPE_CHECKING"
+    for field, value in ast.iter_fields(node):
+        if field not in ("annotation", "returns") and not (for_types and field == "body"):
+            for child in value if isinstance(value, list) else [value]:
+                if isinstance(child, ast.AST):
+                    yield from executed(child, tried or isinstance(node, ast.Try))

@@ -1,6 +1,7 @@
 """From a scenario to the firmware of one of its nodes."""
 
 import ast
+import symtable
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -76,7 +77,8 @@ def _sensors(plan: Plan, member: Member, board: Board, folder: Path | None) -> l
         sensor = plan.scenario.sensors[quantity]
         driver, where = sensor.driver, f"{plan.scenario.name}: sensors.{quantity}"
         if driver is None:
-            if not (folder and quantity.isidentifier() and (folder / APP_FILE).is_file()):
+            app = folder and folder / APP_FILE
+            if not (quantity.isidentifier() and app and app.is_file() and _binds(app, quantity)):
                 raise InputError(
                     f"{where} has no driver. Name one ({', '.join(_DRIVERS)}), or write a function "
                     f"{quantity}() in an {APP_FILE} beside the scenario."
@@ -97,6 +99,13 @@ def _sensors(plan: Plan, member: Member, board: Board, folder: Path | None) -> l
         device["quantities"].append(quantity)
         device.update(sensor.options, **({"quantity": quantity} if single else {}))
     return list(devices.values())
+
+
+def _binds(source: Path, name: str) -> bool:
+    try:
+        return name in symtable.symtable(source.read_bytes(), source.name, "exec").get_identifiers()  # type: ignore[arg-type]
+    except SyntaxError:
+        return True  # compiling it will name the line
 
 
 @cache
