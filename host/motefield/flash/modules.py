@@ -2,7 +2,6 @@
 
 import ast
 import hashlib
-import importlib.metadata
 import json
 import os
 import re
@@ -15,6 +14,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..resources import CACHE, CORE, FIRMWARE
+from .slim import slimmed
 
 _OURS = {"motecore": CORE.parent, "motefw": FIRMWARE}
 
@@ -23,7 +23,7 @@ _OURS = {"motecore": CORE.parent, "motefw": FIRMWARE}
 class Module:
     name: str
     source: Path
-    path: str  # of its source, as tracebacks on a board name it
+    path: str  # of its source; tracebacks on a board name a user's module so
     code: bytes
     imports: tuple[str, ...]  # not all are modules: `from a import b` gives both a and a.b
 
@@ -88,12 +88,18 @@ def _translate(source: Path, path: str, text: bytes) -> tuple[bytes, tuple[str, 
 
 @cache
 def _tools() -> bytes:
-    return importlib.metadata.version("mpy-cross").encode() + Path(__file__).read_bytes()
+    import mpy_cross
+
+    compiler = os.stat(mpy_cross.mpy_cross)
+    sources = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("modules.py", "slim.py"))
+    return hashlib.sha256(b"%d %d %s" % (compiler.st_size, compiler.st_mtime_ns, sources)).digest()
 
 
 def _compile(source: Path, path: str, text: bytes, scratch: Path) -> bytes:
     import mpy_cross
 
+    if _is_ours(path.partition("/")[0]):  # in tracebacks it goes by a name that the board holds already
+        text, path = slimmed(text), path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
     (scratch / "in.py").write_bytes(text.removeprefix(b"\xef\xbb\xbf"))
     process = mpy_cross.run("-s", path, "-o", "out.mpy", "in.py", cwd=scratch, stderr=subprocess.PIPE)
     complaint = process.communicate()[1].decode(errors="replace").strip()
