@@ -4,7 +4,7 @@ const motefield = {
   scripts: {},
 
   plot(element, data, layout) {
-    const axis = { gridcolor: "#e8edf2", linecolor: "#c5cfd9", zeroline: false, automargin: true, exponentformat: "power", minexponent: 7, separatethousands: true, minorloglabels: "complete" };
+    const axis = { gridcolor: "#e8edf2", linecolor: "#c5cfd9", zeroline: false, automargin: true, separatethousands: true, minexponent: 6 };
     const template = {
       layout: {
         font: { family: getComputedStyle(element).fontFamily, size: 12, color: "#3b4a59" },
