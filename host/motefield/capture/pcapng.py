@@ -2,6 +2,7 @@
 
 import struct
 from collections import Counter
+from collections.abc import Callable
 from typing import BinaryIO
 
 from ..scenario.link import LinkSettings
@@ -33,6 +34,7 @@ class Capture:
         self._file = file
         self._link = link
         self._sequences: Counter[int] = Counter()
+        self._header: Callable[[int, int], bytes]
         link_type, self._header = {
             "ieee802154": (_IEEE802154_TAP, self._ieee802154),
             "xbee": (_IEEE802154_TAP, self._ieee802154),

@@ -69,6 +69,7 @@ class Node:
     sending_slot: int
     life: int  # counts power cuts, which void what was scheduled
     cut_links: int
+    place: int
     turnaround_ns: int
     tickets: Address  # of the latest setting of each of its alarms, in the kernel's own memory
     alarm_room: int
@@ -146,6 +147,7 @@ class Place:
     y: float
     z: float
     node: int
+    listening: bool  # a copy, so that a search need not visit the nodes that sleep
 
 
 class World:

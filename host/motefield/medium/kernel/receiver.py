@@ -5,7 +5,7 @@ import math
 from motefield.medium.kernel.agenda import LONE_ARRIVE, SENSE, schedule
 from motefield.medium.kernel.chance import EXTRA_LOSS, uniform
 from motefield.medium.kernel.energy import settle, watch
-from motefield.medium.kernel.native import inner, node_at, real_at, signal_at
+from motefield.medium.kernel.native import inner, node_at, place_at, real_at, signal_at
 from motefield.medium.kernel.physics import (
     decibels,
     delay_ns,
@@ -54,6 +54,7 @@ def set_listening(w: World, index: int, listening: bool, cause: int) -> None:
     if listening == node.listening:
         return
     node.listening, node.receiving_until = listening, 0
+    place_at(w.places, node.place).listening = listening
     interrupt(w, node, cause)
     if not listening:
         node.offered_before = w.serial

@@ -93,4 +93,6 @@ def build_grid(w: World) -> None:
         start.value -= 1
         place = place_at(w.places, start.value)
         place.x, place.y, place.z, place.node = x, y, z, index
+        node = node_at(w.nodes, index)
+        node.place, place.listening = start.value, node.listening
     w.grid_until = w.now + w.grid_ns

@@ -17,33 +17,32 @@ def put(arrival: Arrival, at: int, node: int, power: float) -> None:
 
 @inner
 def _find_nearby(w: World, signal: Signal) -> int:
-    """Put in `w.nearby` the nodes that the grid places in reach. Returns how many."""
+    """Put in `w.nearby` the nodes about in reach that listen, or whose sleep is to be reported."""
     if w.now >= w.grid_until:
         build_grid(w)
     x, y, z, radius = signal.x, signal.y, signal.z, w.reach_m + w.slack_m
     left, right = column_of(w, x - radius), column_of(w, x + radius)
-    count, places, nearby, ring_m = 0, w.places, w.nearby, w.ring_m
+    count, places, nearby, ring_m, explain = 0, w.places, w.nearby, w.ring_m, w.explain
     for row in range(row_of(w, y - radius), row_of(w, y + radius) + 1):
         first = integer_at(w.cell_starts, row * w.columns + left).value
         for position in range(first, integer_at(w.cell_starts, row * w.columns + right + 1).value):
             place = place_at(places, position)
             arrival_at(nearby, count).node = place.node
-            count += squared_m2(ring_m, place.x - x, place.y - y, place.z - z) <= radius * radius
+            near = squared_m2(ring_m, place.x - x, place.y - y, place.z - z) <= radius * radius
+            count += near & (place.listening | explain)
     return count
 
 
 @inner
 def _keep_noticing(w: World, signal: Signal, found: int) -> int:
-    """Leave in `w.nearby` the arrivals at nodes that listen, or whose sleep is to be reported."""
+    """Leave in `w.nearby` the arrivals that are strong enough to be noticed. Returns how many."""
     count = 0
     for position in range(found):
         index = arrival_at(w.nearby, position).node
-        listening = node_at(w.nodes, index).listening
-        if listening or w.explain:
-            squared = squared_to(w, index, signal.x, signal.y, signal.z)
-            power = power_at(w, signal, index, squared)
-            put(arrival_at(w.nearby, count), signal.start + delay_ns(w, squared), index, power * listening)
-            count += noticed(w, signal, squared, power) & (index != signal.sender)
+        squared = squared_to(w, index, signal.x, signal.y, signal.z)
+        power, listening = power_at(w, signal, index, squared), node_at(w.nodes, index).listening
+        put(arrival_at(w.nearby, count), signal.start + delay_ns(w, squared), index, power * listening)
+        count += noticed(w, signal, squared, power) & (index != signal.sender)
     return count
 
 
