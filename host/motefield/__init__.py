@@ -7,12 +7,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .checking import check as check
     from .emulator import Emulation as Emulation
     from .errors import InputError as InputError
     from .errors import RunError as RunError
     from .explain import why as why
     from .running import Result as Result
     from .running import run as run
+    from .scaffold import new as new
     from .scenario.files import load as load
     from .scenario.model import Scenario as Scenario
     from .studies import reproduce as reproduce
@@ -24,7 +26,9 @@ _HOMES = {
     "Result": "running",
     "RunError": "errors",
     "Scenario": "scenario.model",
+    "check": "checking",
     "load": "scenario.files",
+    "new": "scaffold",
     "reproduce": "studies",
     "run": "running",
     "sweep": "studies",

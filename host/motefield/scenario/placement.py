@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from motecore.link import Link
 
 from ..errors import InputError
+from ..medium.model import Floats
 from .model import FieldSettings, Point, Role, Scenario
 from .section import closest
 from .streams import stream
@@ -103,10 +104,10 @@ def _drawn(scenario: Scenario, range_m: float) -> list[Site]:
     return [Site(i, roles[i], (x, y, depth), i >= placed) for i, (x, y, depth) in enumerate(places.tolist())]
 
 
-def _grid(count: int, margin: float) -> NDArray[np.float64]:
+def _grid(count: int, margin: float) -> Floats:
     """Points spread over a unit square in rows; the outermost are `margin` of a step from its edges."""
 
-    def along(points: int) -> NDArray[np.float64]:
+    def along(points: int) -> Floats:
         return (np.arange(points) + margin) / (points - 1 + 2 * margin)
 
     rows = np.array_split(np.arange(count), max(1, round(math.sqrt(count))))
@@ -115,22 +116,20 @@ def _grid(count: int, margin: float) -> NDArray[np.float64]:
 
 
 def _connect(
-    places: NDArray[np.float64],
+    places: Floats,
     sinks: int,
     fixed: int,
-    size: NDArray[np.float64],
+    size: Floats,
     link_m: float,
     random: np.random.Generator,
 ) -> None:
     """Draw stranded nodes again. Any that stay stranded move into reach of the nearest connected node."""
-    from scipy.spatial import KDTree
-
     connected = np.arange(len(places)) < sinks
     for attempt in range(_REDRAWS + 1):
         frontier = places[connected]
         while len(frontier) and not connected.all():
             rest = np.flatnonzero(~connected)
-            joined = rest[np.isfinite(KDTree(frontier).query(places[rest], distance_upper_bound=link_m)[0])]
+            joined = rest[_nearest(frontier, places[rest])[0] < link_m]
             connected[joined] = True
             frontier = places[joined]
         stranded = fixed + np.flatnonzero(~connected[fixed:])
@@ -138,6 +137,17 @@ def _connect(
             return
         if attempt < _REDRAWS:
             places[stranded] = random.random((len(stranded), 3)) * size
-    distance, nearest = KDTree(places[connected]).query(places[stranded])
+    distance, nearest = _nearest(places[connected], places[stranded])
     hold = places[connected][nearest]
     places[stranded] = hold + (places[stranded] - hold) * (link_m / distance)[:, None]
+
+
+def _nearest(known: Floats, asked: Floats) -> tuple[Floats, NDArray[np.intp]]:
+    """For each asked place, the distance to the nearest known one, and that one's index."""
+    if len(known) * len(asked) > 100_000:  # below this, importing scipy costs more than its tree saves
+        from scipy.spatial import KDTree
+
+        distance, index = KDTree(known).query(asked)
+        return np.asarray(distance), np.asarray(index)
+    distances = np.linalg.norm(asked[:, None] - known, axis=2)
+    return distances.min(axis=1), distances.argmin(axis=1)
