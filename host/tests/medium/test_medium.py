@@ -256,3 +256,13 @@ def test_bad_arguments_are_refused():
         medium.transmit(0, 0, bytes(256))
     with pytest.raises(ValueError, match="mode"):
         medium.tune(0, 0, mode=1)
+
+
+def test_compiled_code_is_cached_under_the_layout_that_is_loaded(monkeypatch):
+    """Not the one on disk, which an update may have replaced under a running program."""
+    from motefield.medium import layout
+    from motefield.medium.kernel import native
+
+    before = native._digest()
+    monkeypatch.setitem(layout.Node.__annotations__, "added", int)
+    assert native._digest() != before

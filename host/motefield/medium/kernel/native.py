@@ -12,15 +12,28 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import intrinsic, register_jitable
 
-from motefield.medium import layout
+from motefield.medium import layout, model
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record = TypeVar("Record")
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-_HERE = Path(__file__).parent
-_SOURCES = [*sorted(_HERE.glob("*.py")), _HERE.parent / "layout.py", _HERE.parent / "model.py"]
-_DIGEST = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
+
+
+def _digest() -> int:
+    """Of all that compiled code depends on. The files of modules loaded earlier may have changed since."""
+    values = [value for module in (layout, model) for value in vars(module).values()]
+    numbers = [value for value in (*values, *model.Miss) if isinstance(value, int | float)]
+    records = [
+        list(value.__annotations__.items())
+        for value in vars(layout).values()
+        if isinstance(value, type) and value.__module__ == layout.__name__
+    ]
+    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    return zlib.crc32(repr((numbers, records, sources)).encode())
+
+
+_DIGEST = _digest()
 
 
 def inner(function: Function) -> Function:
