@@ -46,7 +46,9 @@ def fail(record: "dict[str, Any]", traceback: str, certain: bool) -> None:
     if record["trial"] and record["fallback"] and (certain or failures >= MOST_FAILURES):
         record.update(slot=record["fallback"], fallback=None, trial=False, reverted=record["trial"])
         failures = 0
-    save(record, failures=failures, running=False, traceback=traceback[-TRACEBACK_CHARS:])
+    while len(traceback) > TRACEBACK_CHARS and "\n" in traceback.rstrip():
+        traceback = traceback.split("\n", 1)[1]  # the innermost lines say the most
+    save(record, failures=failures, running=False, traceback=traceback[:TRACEBACK_CHARS])
 
 
 def safe_mode(record: "dict[str, Any]") -> None:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def _read(path: str, size: int = -1) -> "bytes | None":
     try:
         with open(path, "rb") as file:
-            return file.read(size)
+            return bytes(file.read(size))
     except OSError:
         return None
 
@@ -27,11 +27,22 @@ def _json(path: str) -> "Any":
         return None
 
 
+def _blocks_under(folder: str) -> int:
+    try:
+        entries: Any = os.ilistdir(folder)
+        return 2 + sum(
+            _blocks_under(folder + "/" + entry[0]) if entry[1] == 0x4000 else entry[3] // 4096 + 1
+            for entry in entries
+        )
+    except OSError:
+        return 0
+
+
 def _on_fat() -> bool:
     try:
         import vfs
 
-        mounts: Any = vfs.mount()  # type: ignore[call-overload]
+        mounts: Any = vfs.mount()
     except (ImportError, TypeError):
         return False
     return any("Fat" in repr(system) for system, path in mounts if path == os.getcwd())
@@ -47,7 +58,7 @@ def survey(mark: bytes) -> None:
         "machine": os.uname().machine,
         "version": sys.implementation.version[:3],
         "fat": _on_fat(),
-        "free_bytes": room[0] * room[3],
+        "room_bytes": room[0] * room[3] + 4096 * _blocks_under("motefield"),
         "main": "absent" if start is None else "ours" if start == mark else "foreign",
         "record": record,
         "node": config and config["node"]["id"],
@@ -55,4 +66,5 @@ def survey(mark: bytes) -> None:
         "firmware": config and config["firmware"],
         "has_booted": _read("motefield/state/boot") is not None,
     }
-    print(json.dumps(found))
+    text = json.dumps(found)
+    print(sum(text.encode()), text)

@@ -65,7 +65,7 @@ def check(
     modules = {name: module for _, firmware in chosen for name, module in firmware.modules.items()}
     problems += missing_names(modules)
     traffic = traffic_at(plan.scenario, [firmware.node for _, firmware in chosen], duration_s)
-    builds = []
+    builds: list[Build] = []
     for members, firmware in chosen:
         progress(len(builds) / len(chosen))
         trial = try_on_a_board(firmware, traffic.heard[firmware.node], traffic.duration_s)

@@ -53,7 +53,7 @@ def missing_names(modules: Mapping[str, Module]) -> list[str]:
 def _uses(tree: ast.AST) -> Iterator[tuple[int, str, str | None]]:
     """The line and module of each import, and each name that is taken from a module."""
     nodes = [node for node, tried in executed(tree) if not tried]
-    bound = {}
+    bound: dict[str, str] = {}
     for node in nodes:
         if isinstance(node, ast.Import):
             bound |= {alias.asname or alias.name: alias.name for alias in node.names}

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import re
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +24,7 @@ _GROWTH_KB = 64
 _LOOKS = 30
 _DOZES_AFTER_S = 500  # a dozing board is slow to emulate, and asking for its status keeps it awake
 _TRACEBACK = "Traceback (most recent call last):"
+_INTERRUPT = "KeyboardInterrupt"
 
 
 @dataclass(frozen=True)
@@ -78,8 +80,10 @@ def _interrupted_at(firmware: Firmware, heard: Sequence[Heard], at_s: float) -> 
         console.on_text = printed.append
         world.run(at_s)
         board.serial.write(b"\x03")
-        world.run(0.1)
-        console.listen()
+        patience = time.monotonic() + 2  # a loop that never sleeps is out of step with virtual time
+        while not any(line.startswith(_INTERRUPT) for line in printed) and time.monotonic() < patience:
+            world.run(0)
+            console.listen()
         return printed
 
 
@@ -101,13 +105,13 @@ def _powered(firmware: Firmware, heard: Sequence[Heard]) -> Iterator[tuple[Virtu
 def _explain(firmware: Firmware, printed: list[str]) -> str:
     traceback = printed[printed.index(_TRACEBACK) + 1 :] if _TRACEBACK in printed else []
     frames = list(itertools.takewhile(lambda line: line.startswith(" "), traceback))
-    error = next(iter(traceback[len(frames) :]), "KeyboardInterrupt")
+    error = next(iter(traceback[len(frames) :]), _INTERRUPT)
     places = re.findall(r'File "(.+)", line (\d+)', "\n".join(frames))
     users = {module.path: module.source for module in firmware.modules.values() if module.is_users}
     places = [(users[path], line) for path, line in places if path in users] or places
     where = "{}, line {}: ".format(*places[-1]) if places else ""
     board = firmware.board
-    if error.startswith("KeyboardInterrupt"):
+    if error.startswith(_INTERRUPT):
         return f"{where}node {firmware.node} is stuck until its watchdog resets it. Use a timer; never wait."
     if error.startswith("MemoryError"):
         error += f". A {board.name} has {board.mcu.heap_kb} KB of heap, for the firmware too"

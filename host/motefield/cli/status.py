@@ -6,6 +6,18 @@ import typer
 
 from .output import JsonOption, print_json, print_rows
 
+_FIRST = (
+    "condition",
+    "node",
+    "role",
+    "board",
+    "chip_id",
+    "firmware",
+    "slot",
+    "uptime_s",
+    "battery_v",
+    "counters",
+)
 _MEANINGS = {
     "safe mode": "its firmware keeps failing, and it waits longer before each try",
     "stopped": "it was at its REPL, and has now been restarted",
@@ -38,12 +50,14 @@ def _print(about: dict[str, Any]) -> None:
         about["reverted"] = record["reverted"] and f"firmware {record['reverted']} failed its trial boot"
     if "battery_v" in about and about["battery_v"] is None:
         about["battery_v"] = "unknown"
-    print_rows({key: _plain(value) for key, value in about.items() if value not in (None, {}, [])})
+    rows = {key: _plain(value) for key, value in (dict.fromkeys(_FIRST) | about).items()}
+    print_rows({key: value for key, value in rows.items() if value})
     if record.get("traceback"):
         print(f"\nThe last failure:\n{record['traceback'].rstrip()}")
 
 
-def _plain(value: object) -> object:
+def _plain(value: object) -> str:
+    """Empty for what has nothing to say."""
     if isinstance(value, dict):
-        return ", ".join(f"{key} {_plain(inner)}" for key, inner in sorted(value.items()))
-    return value
+        return ", ".join(f"{key} {_plain(inner)}" for key, inner in sorted(value.items()) if _plain(inner))
+    return "" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)

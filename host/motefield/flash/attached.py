@@ -25,15 +25,16 @@ class Attached:
         self.port = port
         self.status: dict[str, Any] | None = None  # of a running mote
         self._open()
+        self._closed = False
         self._stopped: tuple[Repl, Survey] | None = None
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self._closed = True
         with suppress(OSError, RunError):
-            if self._stopped:
-                self._serial.write(b"\x03")  # ends an update that was left half done
+            if self._stopped and error is not KeyboardInterrupt:  # then another thread may be in mid-message
                 self._stopped[0].restart()
         self._serial.close()
 
@@ -70,7 +71,7 @@ class Attached:
         self._stopped = None
         self.console.heard = ""
         deadline = time.monotonic() + BOOT_S
-        while not self.status and time.monotonic() < deadline:
+        while not (self.status or self._closed) and time.monotonic() < deadline:
             try:
                 if not self._serial.is_open:
                     self.port = _port_at(socket) if socket else self.port
@@ -98,7 +99,9 @@ class Attached:
         except ScriptFailed as error:
             full = "ENOSPC" in str(error) or str(error).endswith(" 28")
             cause = (
-                "its flash is full. Remove some of your own files" if full else f"{error}. Check the cable"
+                "its flash is full. Remove some of your own files"
+                if full
+                else f"the transfer failed ({error}). Check the cable"
             )
             raise RunError(f"{self.port}: {cause}, and run this again.") from None
         except (OSError, Disconnected) as error:

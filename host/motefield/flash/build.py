@@ -14,7 +14,10 @@ from ..resources import FIRMWARE
 from . import layout
 from .modules import Module, needed
 
-_LOG_SHARE = 0.5  # of the file system. The rest is for two slots, the queue and the user's own files.
+_RESERVED_KB = 768  # of the file system, for two slots and the queues
+_LOG_SHARE = 0.8  # of the rest. What is left is for the user's own files.
+_LEAST_LOG_KB = 16
+_BLOCK_BYTES = 4096
 
 
 @dataclass(frozen=True, repr=False)  # the config holds the key
@@ -32,6 +35,13 @@ class Firmware:
     @property
     def node(self) -> int:
         return int(self.config["node"]["id"])
+
+    @property
+    def flash_bytes(self) -> int:
+        """About how much a board needs for two slots, a full log and a full queue."""
+        folders = {path.rpartition("/")[0] for path in self.files}
+        slot = 2 * len(folders) + sum(round(len(data) / _BLOCK_BYTES + 0.4) for data in self.files.values())
+        return int(self.config["log_bytes"]) + (2 * slot + 24) * _BLOCK_BYTES
 
 
 def build(
@@ -55,7 +65,7 @@ def build(
     files = {module.path.removesuffix(".py") + ".mpy": module.code for module in modules.values()}
     loader = (FIRMWARE / layout.LOADER).read_bytes()
 
-    log_bytes = int(board.mcu.flash_kb * 1024 * _LOG_SHARE)
+    log_bytes = 1024 * max(int((board.mcu.flash_kb - _RESERVED_KB) * _LOG_SHARE), _LEAST_LOG_KB)
     config = {"node": node, "board": board.for_mote(), "sensors": sensors, "log_bytes": log_bytes} | extra
     contents = {path: digest(data) for path, data in files.items()}
     config["firmware"] = digest(_json([config, contents, digest(loader)]))

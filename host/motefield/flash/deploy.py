@@ -68,7 +68,7 @@ def _install_micropython(target: Target, image: Path, drive: Path | None, confir
                 erase = by_serial
             else:
                 if not found.has_chip_of(board):
-                    raise RunError(f"{port}: {found.obstacle(board)}")
+                    raise RunError(f"{port}: {found.obstacle(target.firmware)}")
                 if not by_serial:
                     attached.enter_bootloader()
     # What another program left where the file system goes would stop MicroPython from starting.

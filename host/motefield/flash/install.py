@@ -142,7 +142,7 @@ def _get_consent(board: Attached, target: Target, confirm: Confirm) -> None:
     """Ask before replacing a user's main.py, and before a board with no chip id given becomes another."""
     firmware, was = target.firmware, board.identify()
     found = None if board.status else board.stop()[1]
-    if found and (obstacle := found.obstacle(firmware.board)):
+    if found and (obstacle := found.obstacle(firmware)):
         raise RunError(f"{board.port}: {obstacle}")
     if found and found.main == "foreign":
         question = (
@@ -173,7 +173,7 @@ def _install(board: Attached, firmware: Firmware, start: float) -> Installed:
         switched = time.monotonic()
     else:
         repl, found = board.stop()
-        if obstacle := found.obstacle(firmware.board):
+        if obstacle := found.obstacle(firmware):
             raise RunError(f"{board.port}: {obstacle}")
         with board.explained():
             sent = update(repl, found, firmware)

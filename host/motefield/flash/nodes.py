@@ -114,5 +114,7 @@ def _measured_by(driver: str) -> tuple[str, ...]:
     tree = ast.parse((FIRMWARE / "motefw" / "sensors" / f"{driver}.py").read_bytes())
     assigned = (node for node in ast.walk(tree) if isinstance(node, ast.Assign))
     return next(
-        ast.literal_eval(node.value) for node in assigned if ast.unparse(node.targets[0]) == "quantities"
+        tuple(ast.literal_eval(node.value))
+        for node in assigned
+        if ast.unparse(node.targets[0]) == "quantities"
     )

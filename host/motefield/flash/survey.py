@@ -7,6 +7,7 @@ from typing import Any, Literal
 from ..boards import Board
 from ..interpreter import VERSION
 from . import layout
+from .build import Firmware
 from .repl import Repl, script
 
 _TO_LITTLEFS = (
@@ -22,7 +23,7 @@ class Survey:
     machine: str
     version: list[int]
     fat: bool
-    free_bytes: int
+    room_bytes: int  # free, or holding motefield's own files
     main: Literal["absent", "ours", "foreign"]
     record: dict[str, Any] | None
     node: int | None
@@ -40,8 +41,9 @@ class Survey:
         chip = board.mcu.chip.upper()
         return chip in named and (chip != "ESP32" or not named.partition(chip)[2][:1].isalpha())
 
-    def obstacle(self, board: Board | None) -> str | None:
-        """Why firmware for `board` cannot go here, and the cure."""
+    def obstacle(self, firmware: Firmware | None) -> str | None:
+        """Why this firmware, or without it any, cannot go here, and the cure."""
+        board = firmware and firmware.board
         if board and not self.has_chip_of(board):
             return (
                 f"wrong board: this is a {self.machine}, but the firmware is for {board.name} "
@@ -59,12 +61,21 @@ class Survey:
             )
         if self.record and self.record["format"] > layout.FORMAT:
             return f"a newer motefield flashed it (layout {self.record['format']}). Upgrade motefield."
+        if firmware and self.room_bytes < firmware.flash_bytes:
+            return (
+                f"it has room for {self.room_bytes // 1024} KB, and two slots with a full log take "
+                f"{firmware.flash_bytes // 1024} KB. Remove files of your own, or for a shorter log use a "
+                "copy of the board file with a lower flash_kb."
+            )
         return None
 
 
 def survey(repl: Repl) -> Survey:
     answer = repl.run(f"{script('survey')}\nsurvey({layout.LOADER_MARK.encode()!r})")
+    total, _, text = answer.strip().partition(" ")
+    if total != str(sum(text.encode())):
+        raise ConnectionError("a garbled answer")
     try:
-        return Survey(**json.loads(answer))
-    except (ValueError, TypeError) as error:
-        raise ConnectionError("a garbled answer") from error
+        return Survey(**json.loads(text))
+    except TypeError as error:
+        raise ConnectionError("a garbled question") from error

@@ -1,5 +1,6 @@
 """The host's end of an update: which slot to fill, and what to send. The board's is motefw/install."""
 
+import base64
 import json
 import zlib
 from dataclasses import dataclass
@@ -47,7 +48,7 @@ def update(repl: Repl, found: Survey, firmware: Firmware) -> Sent:
         "moves": _listing(moves),
         "backup": found.main == "foreign",
     }
-    repl.start(f"{script('update')}\nupdate({found.main == 'ours'})")
+    repl.start(_sealed(f"{script('update')}\nupdate({found.main == 'ours'})"))
     sent = _send(repl, json.dumps(plan, separators=(",", ":")).encode())
     try:
         wanted = json.loads(repl.expect(b"\n"))
@@ -59,6 +60,13 @@ def update(repl: Repl, found: Survey, firmware: Firmware) -> Sent:
         sent += _send(repl, stream[at : at + _MESSAGE_BYTES])
     backup = repl.finish()
     return Sent(sum(index < len(firmware.files) for index in wanted), sent, backup or None)
+
+
+def _sealed(code: str) -> str:
+    """Code that runs only if it arrives whole, since zlib has a checksum. It is also half as long."""
+    data = base64.b64encode(zlib.compress(code.encode(), 9, 12))
+    stream = f"deflate.DeflateIO(io.BytesIO(binascii.a2b_base64({data!r})))"
+    return f"import binascii,deflate,io\nexec({stream}.read())"
 
 
 def _other(slot: str | None) -> str:

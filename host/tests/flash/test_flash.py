@@ -1,9 +1,13 @@
 """The commands, against virtual boards behind serial ports."""
 
+import base64
 import json
+import re
 import subprocess
 import sys
 import tomllib
+import zlib
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,6 +18,8 @@ from motefield.flash import repl
 from motefield.flash.install import FlashError, Target, install
 from motefield.flash.status import status
 from motefield.flash.survey import Survey
+from motefield.flash.update import _sealed
+from motefield.interpreter import micropython
 from motefield.virtual import read_files
 
 
@@ -39,8 +45,8 @@ def test_a_bench_is_flashed_updated_and_left_alone(project, boards, cli, tmp_pat
             (sink.chip_id, "installed"),
             (mote.chip_id, "installed"),
         ]
-        # Half of 1,408 KB, at 21 bytes every 20 s, less the file system's share.
-        assert first[0]["log_days"] is None and 6 < first[1]["log_days"] < 8
+        # 512 KB at 21 bytes every 20 s is 5.8 days, less the file system's share.
+        assert first[0]["log_days"] is None and 5 < first[1]["log_days"] < 5.8
 
         resets, writes = sink.resets, sink.flash_operations
         assert [board["outcome"] for board in flash()] == ["unchanged"] * 2
@@ -108,7 +114,7 @@ def test_a_busy_port_stops_only_its_own_board(project, boards):
         assert [done.outcome for done in install(targets)] == ["installed", "unchanged"]
 
 
-@pytest.mark.parametrize("after_bytes", [300, 2500, 12_000], ids=["survey", "script", "files"])
+@pytest.mark.parametrize("after_bytes", [300, 2600, 12_000], ids=["survey", "script", "files"])
 def test_a_pulled_cable_gives_one_message_and_a_rerun_succeeds(project, boards, after_bytes):
     with boards() as (board,):
         target = Target(board.port, project.firmware())
@@ -119,11 +125,24 @@ def test_a_pulled_cable_gives_one_message_and_a_rerun_succeeds(project, boards, 
         assert install([target])[0].outcome == "installed"
 
 
+def test_a_damaged_installer_does_not_run():
+    data = zlib.compress(b"print('ran')", 0).replace(b"ran", b"ron")
+    code = re.sub(r"b'.*'", repr(base64.b64encode(data)), _sealed("print('ran')"))
+    for script, runs in [(_sealed("print('ran')"), True), (code, False)]:
+        assert (subprocess.run([micropython(), "-c", script], capture_output=True).returncode == 0) == runs
+
+
 def test_a_wrong_board_is_not_touched(project, boards, cli):
     with boards(1, "heltec-v3") as (board,):
         code, _, err = cli("flash", project.scenario, "--port", board.port, "--node", 1, "--yes")
         assert code == 1 and "wrong board" in err and "ESP32S3" in err and err.count("\n") == 1
         assert read_files(board.image) == {}
+
+
+def test_a_board_without_room_is_refused(project, flash_image, boards):
+    flash_image(files={"data.bin": bytes(600_000)})
+    with boards() as (board,), pytest.raises(FlashError, match=r"room for 8\d\d KB.*Remove files"):
+        install([Target(board.port, project.firmware())])
 
 
 def test_boards_are_known_by_chip_id_when_their_ports_swap(project, flash_image, boards):
@@ -184,6 +203,7 @@ def test_doctor_tests_devices_and_writes_a_bench(project, flash_image, boards, c
     ],
 )
 def test_obstacles(board, facts, message):
+    firmware = SimpleNamespace(board=load_board(board), flash_bytes=0)
     usual = dict.fromkeys(Survey.__annotations__) | {"machine": "Pico with RP2040", "version": [1, 29, 0]}
-    obstacle = Survey(**usual | facts).obstacle(load_board(board))
+    obstacle = Survey(**usual | {"room_bytes": 0} | facts).obstacle(firmware)
     assert message in obstacle if message else obstacle is None

@@ -72,7 +72,7 @@ def test_esptool_runs_and_then_the_project_is_flashed(stand_in, boards, tmp_path
     arguments = stand_in("esptool")
     image = tmp_path / "t3.bin"
     image.write_bytes(b"\xe9" + bytes(99))
-    new(tmp_path / "site", "greenhouse", board="lilygo-t3", region="EU868", settings={"field.nodes": 3})
+    new(tmp_path / "site", "harbour", board="lilygo-t3", region="EU868", settings={"field.nodes": 3})
     with boards(1, "lilygo-t3") as (board,):
         (done,) = flash(tmp_path / "site", port=board.port, node=1, image=image)
     assert done.outcome == "installed"
