@@ -39,9 +39,10 @@ def fix_map(title: str, anchors: Sequence[Spot], fixes: Sequence[Spot]) -> Plot:
         ),
         _markers("anchor", anchors, color=PALETTE[1], size=12, symbol="triangle-up"),
     ]
+    spots = [*anchors, *shown]
     layout = {
-        "xaxis": axis("x (m)"),
-        "yaxis": axis("y (m)", scaleanchor="x"),
+        "xaxis": axis("x (m)", range=_span([spot.x_m for spot in spots])),
+        "yaxis": axis("y (m)", range=_span([spot.y_m for spot in spots]), scaleanchor="x"),
         "showlegend": True,
     }
     caption = "Nine fixes in ten are within their radius of the truth."
@@ -63,6 +64,12 @@ def survey_page(located: "Located") -> str:
     ]
     subtitle = f"{len(fixes):,} of {len(located.fixes):,} targets located from {len(anchors):,} anchors"
     return render_page("Fixes", subtitle, [fix_map("Anchors and fixes", anchors, fixes)])
+
+
+def _span(values: Sequence[float]) -> list[float]:
+    """An axis for these points. One vast circle must not shrink them to a dot."""
+    margin = max(max(values) - min(values), 1) / 5
+    return [min(values) - margin, max(values) + margin]
 
 
 def _lines(name: str, paths: Sequence[Sequence[tuple[float, float]]], colour: str) -> Json:

@@ -44,7 +44,7 @@ def measure(job: Sequence[Any]) -> dict[str, Any]:
 
 
 def reproduce(study: Study) -> Findings:
-    count = 1000 if study.full else 150
+    count = 1000 if study.full else 250
     by_anchors: list[Case] = [(anchors, 50, 1) for anchors in _ANCHORS]
     by_place: list[Case] = [(20, at_m, 1) for at_m in _DIAGONAL_M]
     by_noise: list[Case] = [(20, None, noise_db) for noise_db in _NOISES_DB]
@@ -66,7 +66,8 @@ def reproduce(study: Study) -> Findings:
         "The paper gives neither the noise "
         "nor the channel: here they are 1 dB, P0 = -40 dBm and alpha = 3. NAGT, NAG and SGD start from the "
         "weighted centroid, each with the steps that suit it. posterior is motefield's default, not the "
-        "paper's. The bound binds unbiased methods only, so one that knows the field's edges can pass it.",
+        "paper's. The bound binds unbiased methods only, so one that knows the field's edges can pass it. "
+        "One method beats another only if the 95% interval of their difference says so.",
     )
 
 
@@ -96,7 +97,11 @@ def _claims(outcomes: Outcomes) -> list[Claim]:
             ", ".join(f"{number(error)} m with {n}" for n, error in zip(_ANCHORS[1:], many, strict=True)),
             verdict(*(error <= 2 for error in many)),
         ),
-        Claim("With 5 anchors PSO beats NAGT", means((5, 50, 1)), verdict(beats("pso", "nagt", (5, 50, 1)))),
+        Claim(
+            "With 5 anchors PSO beats NAGT",
+            means((5, 50, 1)),
+            verdict(mean("pso", (5, 50, 1)) < mean("nagt", (5, 50, 1)), beats("pso", "nagt", (5, 50, 1))),
+        ),
         Claim(
             "NAGT and SGD take under a seventh of PSO's time (0.4 s against 3 s)",
             ", ".join(f"{method} {number(ms[method])} ms" for method in ("nagt", "sgd", "pso")),
@@ -129,7 +134,7 @@ def _spread(outcome: Mapping[str, Any]) -> Figure:
         Curve(name, percents, np.percentile(outcome[name]["errors"], percents).tolist()) for name in _METHODS
     ]
     curves.append(Curve(f"{_BOUND} (a mean)", percents, [outcome[_BOUND]] * len(percents)))
-    return Figure("The spread of errors", "percentile", "error (m)", curves, log_y=True)
+    return Figure("The spread of errors", "percentile", "error (m)", curves)
 
 
 def _means(title: str, label: str, x: Sequence[int], cases: Sequence[Case], outcomes: Outcomes) -> Figure:
@@ -140,7 +145,7 @@ def _means(title: str, label: str, x: Sequence[int], cases: Sequence[Case], outc
             Curve(method, x, *([getattr(one, key) for one in found] for key in ("mean", "low", "high")))
         )
     curves.append(Curve(_BOUND, x, [outcomes[case][_BOUND] for case in cases]))
-    return Figure(title, label, "mean error (m)", curves, log_y=True)
+    return Figure(title, label, "mean error (m)", curves)
 
 
 def _costs(outcome: Mapping[str, Any]) -> Table:
