@@ -105,7 +105,7 @@ def _fit(known: Survey, truth: Floats) -> Calibration:
     offsets += (power - slope * mean_loss) * (1 - 1 / gains)
     own_noise = (by_anchor(errors**2) * heard + _SCEPTICISM * noise) / (heard + _SCEPTICISM)
     per_target = np.bincount(known.target)
-    drift = np.mean((np.bincount(known.target, errors) / per_target) ** 2 - noise / per_target)
+    drift = float(np.mean((np.bincount(known.target, errors) / per_target) ** 2 - noise / per_target))
     # The power at 1 m is far from where it was measured, so the slope's error moves it too.
     power_var = (
         max(drift, _LEAST_DRIFT_DB**2) + (LEVELS.noise / len(truth)) ** 2 + loss.mean() ** 2 / precision
