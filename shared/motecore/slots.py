@@ -15,6 +15,14 @@ SLOTS = (
             "none": "mac.base:Mac",
             "aloha": "mac.aloha:Aloha",
             "csma": "mac.csma:Csma",
+            "dpmca": "mac.dpmca:Dpmca",
+            "dqn": "mac.dpmca:Dpmca",
+            "rank": "mac.ranked:Ranked",
+            "slotted-aloha": "mac.ranked:SlottedAloha",
+            "sps": "mac.sps:Sps",
+            "lookahead-sps": "mac.sps:Lookahead",
+            "feedback-sps": "mac.qsps:Feedback",
+            "qsps": "mac.qsps:Qsps",
         },
     ),
     (
@@ -54,6 +62,7 @@ SLOTS = (
         },
     ),
     ("downlink", {"orders": "downlink:Downlink"}),
+    ("health", {"report": "health:Health"}),
     ("app", {"none": "app:App"}),
 )
 
