@@ -59,7 +59,12 @@ def main(folder: Path) -> None:
         cold_s = timed(flash_command(site, [fresh]), [fresh], XDG_CACHE_HOME=str(folder / "cache"))
         command = flash_command(site, [ours])
         one_s = timed(command, [ours])
+        before = os.times()
         same_s = sorted(timed(command) for _ in range(5))[2]
+        after = os.times()
+        cpu_s = (
+            after.children_user + after.children_system - before.children_user - before.children_system
+        ) / 5
         with (site / "app.py").open("a") as app:
             app.write("LIMIT = 1\n")
         edit_s = timed(command, [ours])
@@ -70,7 +75,7 @@ def main(folder: Path) -> None:
     print(f"flash, a blank board         {one_s:6.2f} s   {copy_s / one_s:.1f} times faster")
     print(f"  with nothing compiled yet  {cold_s:6.2f} s   {copy_s / cold_s:.1f} times faster")
     print(f"flash, app.py changed        {edit_s:6.2f} s")
-    print(f"flash, nothing changed       {same_s:6.2f} s   (the median of 5)")
+    print(f"flash, nothing changed       {same_s:6.2f} s   the median of 5, at {cpu_s:.2f} s of CPU each")
     print(f"flash, {MANY} blank boards        {many_s:6.2f} s   {many_s / one_s:.2f} times one board")
 
 

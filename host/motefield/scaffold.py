@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .bench.file import BenchBoard, bench_text
-from .boards import Board, builtin_boards, load_board
+from .boards import builtin_boards, load_board
 from .commented import commented_toml
 from .errors import InputError
 from .flash.modules import needed
@@ -102,23 +102,22 @@ def new(
 def _scenario(
     source: str | Path, board: str | None, region: str | None, settings: dict[str, Any]
 ) -> Scenario:
-    """`source` with security on, and with the link that its board has."""
+    """`source` with security on, and with its board and its link changed together."""
     path = find(source)
     given = read_toml(path).get("link", {})
+    if not isinstance(given, dict):
+        raise InputError(f"{path}: link is not a table. Write it as [link].")
     if board:
         settings["board"] = board
     settings.setdefault("security.enabled", True)
-    if "board" in settings:
-        kind = load_board(settings["board"]).link.kind
-    else:
-        kind = settings.get("link.kind") or _board_of(load(source)).link.kind
-    kind = settings.get("link.kind", kind)
-    if kind != given.get("kind", "nm3"):
-        given = {"kind": kind}
-        settings = {"link": given} | settings
-    if "board" not in settings and kind != _board_of(load(source)).link.kind:
+    kind = given.get("kind", "nm3")
+    wanted = settings.get("link.kind") or (
+        load_board(settings["board"]).link.kind if "board" in settings else kind
+    )
+    if wanted != kind:
+        kind, given = wanted, {"kind": wanted}
         fitting = [name for name in builtin_boards() if load_board(name).link.kind == kind]
-        settings.update({"board": fitting[0]} if fitting else {})
+        settings = {"link": given} | ({"board": fitting[0]} if fitting else {}) | settings
 
     region = region or settings.pop("link.region", None)
     if kind == "lora":
@@ -133,10 +132,6 @@ def _scenario(
     elif region:
         raise InputError(f"--region is for LoRa, and this project's link is {kind}. Leave it out.")
     return load(source, settings)
-
-
-def _board_of(scenario: Scenario) -> Board:
-    return load_board(scenario.board)
 
 
 def _own_files(scenario: Scenario, data: dict[str, Any], origin: Path) -> dict[str, bytes | Path]:

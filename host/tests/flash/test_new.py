@@ -20,6 +20,13 @@ def test_a_project_is_its_scenario_with_an_app(name, tmp_path):
     assert dump(made) == dump(source)
 
 
+def test_a_link_that_no_board_has_is_kept_unless_a_board_is_named(tmp_path):
+    new(tmp_path / "paper", "eerfq-reference")
+    assert load(tmp_path / "paper").link == load("eerfq-reference").link
+    new(tmp_path / "wet", "eerfq-reference", board="pico-nm3", settings={"traffic.payload_bytes": 0})
+    assert load(tmp_path / "wet").link.kind == "nm3"
+
+
 def test_security_is_turned_on(tmp_path):
     (tmp_path / "open.toml").write_text("[security]\nenabled = false\n")
     new(tmp_path / "site", tmp_path / "open.toml")
