@@ -26,7 +26,7 @@ _LONGEST_ROUND_S = 300
 _WINDOWS_A_ROUND = 16  # so a head's receiver is on for at most this part of the time
 _FADE_MARGIN_DB = 6
 _FIRST_SAMPLE_BITS = 36  # a quantity's step, kind, value and slope, at everyday sizes
-_FIRST_ORDER = {"direct_m": 80.0, "radius_m": 60.0}
+_FIRST_ORDER = {"direct_m": 72.0, "radius_m": 60.0}
 
 Limit = Annotated[float, Field(ge=-1e9, le=1e9)]
 
@@ -72,9 +72,11 @@ class AggregationSettings(Slot):
     cargo: int = Field(24, ge=4, le=256)
     """How many packets a head keeps in memory."""
     direct_m: float | None = Field(None, ge=0, le=1e6)
-    """Motes nearer a sink than this send straight to it. Left out, all with a good link; 80 if first-order."""
+    """Motes nearer a sink than this send straight to it. Left out, all with a good link; 72 if first-order."""
     radius_m: float | None = Field(None, ge=1, le=1e6)
     """How far a cluster's frames carry. Left out, as far as they can; 60 if first-order."""
+    compact: bool | None = None
+    """Whether a head codes each packet against the one before. Left out, only under first-order energy."""
     head_share: float = Field(0.1, ge=0.001, le=1)
     """elmda and the baselines: the share of motes that lead in a round."""
 
@@ -149,6 +151,9 @@ class AggregationSettings(Slot):
         }
         return settings | ({"latency_us": microseconds(self.latency_s)} if self.latency_s else {})
 
+    def _compacts(self, plan: "Plan") -> bool:
+        return plan.scenario.energy.model == "first-order" if self.compact is None else self.compact
+
     def _least_round_us(self, plan: "Plan") -> int:
         return _WINDOWS_A_ROUND * (self.slots + TAIL_SLOTS) * self.slot_us(plan)
 
@@ -187,6 +192,7 @@ class AggregationSettings(Slot):
             "round_us": round_us,
             "search_us": max(microseconds(silence_s), 2 * round_us) + 2 * round_us,
             "cargo": self.cargo,
+            **({"use": "motecore.cluster.compact:CompactPlus"} if self._compacts(plan) else {}),
             "routes": self.beyond_sink == "routing",
         }
 

@@ -3,7 +3,7 @@
 After the layout byte, a RUN is a string of Exp-Golomb numbers, lowest bit first (docs/aggregation.md):
 
     prompt (1 bit), count - 1, and if there are several, whole seconds (1 bit) and the spacing
-    for each quantity: its step // 2, then the first sample's kind, value and slope
+    for each quantity, its step // 2; then for each, the first sample's kind, value and slope
     for each later sample and quantity: 0 if as predicted; else 1, then 0 for a failed read or the
     error in steps, folded
 
@@ -38,7 +38,7 @@ MOST_SAMPLES = 255
 COUNT_BITS = 16  # the most that the first flag and the count take
 
 
-def _code(number: int, order: int) -> "tuple[int, int]":
+def code(number: int, order: int) -> "tuple[int, int]":
     """A number's bits, and how many they are."""
     number += 1 << order
     width = order
@@ -78,8 +78,8 @@ class Batching(Aggregation):
         gap_ms = stamp_us // 1000 - self._last_ms
         if self._count == 1 and 0 < gap_ms != self._spacing_ms:
             whole = gap_ms % 1000 == 0
-            code, length = _code(gap_ms // 1000 if whole else gap_ms, SPACING_ORDER)
-            self._spacing_ms, self._spacing = gap_ms, (code << 1 | whole, length + 1)
+            number, length = code(gap_ms // 1000 if whole else gap_ms, SPACING_ORDER)
+            self._spacing_ms, self._spacing = gap_ms, (number << 1 | whole, length + 1)
         alarm = self._alarms and self._is_alarming(values)
         if not 0 < gap_ms == self._spacing_ms or (alarm and not self._prompt):
             self.flush(now)
@@ -137,14 +137,15 @@ class Batching(Aggregation):
 
     def _open(self, now: int, stamp_us: int, values: "Values", exact: bool) -> None:
         self._bits = self._width = 0
-        for value, track, tolerance in zip(values, self._tracks, self._tolerances):
+        for tolerance in self._tolerances:
+            self._put(0 if self._prompt else tolerance, 0)
+        for value, track in zip(values, self._tracks):
             error = (value or 0) - track.predict()
             if value is not None and exact:
                 track.correct(error)
             if self._first_us < 0:  # the jump from zero is no trend
                 track.slope = 0
             track.quiet = int(value is None or not exact)
-            self._put(0 if self._prompt else tolerance, 0)
             self._put(FAILED if value is None else int(exact), 0)
             self._put(fold(track.value), VALUE_ORDER)
             self._put(fold(track.slope), SLOPE_ORDER)
@@ -163,8 +164,8 @@ class Batching(Aggregation):
             if value is not None and (exact or not self._prompt):
                 steps = (value - track.expected() + (step >> 1)) // step
             if steps or value is None:
-                code, length = _code(fold(steps), EXACT_ORDER if step == 1 else 0)
-                bits |= (code << 1 | 1) << width
+                number, length = code(fold(steps), EXACT_ORDER if step == 1 else 0)
+                bits |= (number << 1 | 1) << width
                 width += length
             width += 1
             errors.append(steps * step)
@@ -180,19 +181,19 @@ class Batching(Aggregation):
         self._count += 1
         return True
 
-    def _put(self, number: int, order: int) -> None:
-        code, length = _code(number, order)
-        self._bits |= code << self._width
+    def _put(self, value: int, order: int) -> None:
+        number, length = code(value, order)
+        self._bits |= number << self._width
         self._width += length
 
     def _message(self) -> bytes:
         bits, width = self._bits, self._width
         if self._count > 1:
-            code, length = self._spacing
-            bits = bits << length | code
+            number, length = self._spacing
+            bits = bits << length | number
             width += length
-        code, length = _code(self._count - 1, 0)
-        bits = (bits << length | code) << 1 | self._prompt
+        number, length = code(self._count - 1, 0)
+        bits = (bits << length | number) << 1 | self._prompt
         head = stamped(RUN, self.node.boot_number, self._first_us)
         head.append(self.layout)
         return bytes(head) + bits.to_bytes((width + length + 8) >> 3, "little")

@@ -2,7 +2,7 @@
 
 from ..compat import const
 from ..port import NEVER
-from .frames import ACK, APPOINT, DATA_BYTES, FULL, OPEN, addressed, bundle
+from .frames import ACK, APPOINT, DATA_BYTES, FULL, OPEN, Plain, addressed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ class Courier:
     def __init__(self, node: "Node", air: "Air", standing: "Callable[[], tuple[int, int]]") -> None:
         """`standing` gives the rank and the bid that frames state."""
         self.queue: list[Packet] = []
+        self.bundles = Plain()
         self.loaded = True  # False sends one empty frame instead
         self.downlink: Downlink | None = None
         self.ended: Ended | None = None  # while an errand is under way
@@ -60,12 +61,12 @@ class Courier:
     def _send(self, now: int) -> None:
         node = self._node
         rank, bid = self._standing()
-        packets = (
-            self.queue[: self._count] if self._tries or not self.loaded else self.queue
-        )  # one serial, one content
-        data, self._count = bundle(now, packets, min(node.mtu(), 255) - DATA_BYTES)
-        frame = addressed(self.kind, node.id, self._to, self._serial | rank, bid) + data
-        self._air.send(now, frame, max(0, self._cut - 3 * (self._tries >> 1)), self._sent)
+        is_fresh = self.loaded and not self._tries  # a repeat keeps its serial, so it must keep its packets
+        packets = self.queue if is_fresh else self.queue[: self._count]
+        data, self._count = self.bundles.bundle(now, node.id, packets, min(node.mtu(), 255) - DATA_BYTES)
+        cut_db = max(0, self._cut - max(0, self._tries - 2))
+        head = addressed(self.kind, node.id, self._to, self._serial | rank, bid) + bytes((cut_db,))
+        self._air.send(now, head + data, cut_db, self._sent)
         self._tries += 1
 
     def _sent(self, now: int, outcome: str, packet: "Packet | None") -> None:

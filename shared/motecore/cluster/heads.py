@@ -33,6 +33,7 @@ _ROUND = const(0)  # the beacon
 _MISSED = const(1)  # transmit head: the latest that the beacon can come
 _HANDOVER = const(2)
 _FLUSH = const(3)
+_RETIRE = const(4)
 
 _HANDOVER_SLOTS = const(14)
 _SILENT_ROUNDS = const(3)  # before one head gives the other up
@@ -49,10 +50,10 @@ class Heads:
         self._sync = Sync(air.round_us, settings["clock_ppm"], air.slot_us, air.round_us // 4)
         self._empty_rounds: int = 3 * settings["search_us"] // air.round_us
         self._state = _ROUND
-        self._partner_rank = self._partner_bid = 0
+        self._partner_rank = self._partner_bid = self._partner_cut = 0
         self._tired_at = 0  # the energy at which the term ends
         self._silent = self._unheard = self._idle = 0  # rounds without a handover, the partner, a member
-        self._bar = 0  # the best bid of late
+        self._bar = 0  # 256 times the best bid of late; it sinks until someone meets it
         self._called = self._called_bid = -1
         self._quiet_until = 0  # another mote's call is being answered
         self._timer = node.timer(self._step)
@@ -76,7 +77,7 @@ class Heads:
         layer = self._layer
         if self.role != FUSION or self.partner < 0:
             return False
-        if layer.uplink.rank() == NO_RANK or self.is_tired():
+        if layer.uplink.rank() == NO_RANK:
             return True
         return not self._silent and not (layer.air.trims and self._partner_bid < 2 * layer.bid())
 
@@ -106,8 +107,8 @@ class Heads:
         bid = frame[6]
         if self.role != FUSION or frame[5] & 31 > best_rank or not bid:
             return False
-        self._bar = max(self._bar, bid)
-        return self.partner < 0 and bid >= self._bar - (self._bar >> 4) and self._idle <= self._empty_rounds
+        self._bar = max(self._bar - (self._bar >> 7), bid << 8)
+        return self.partner < 0 and bid << 8 >= self._bar and self._idle <= self._empty_rounds
 
     def overheard(self, now: int, frame: bytes, level: "int | None") -> None:
         """Data for another node."""
@@ -126,7 +127,8 @@ class Heads:
             nearness = min(max(0, (level or 0) - layer.air.good), 128) + layer.node.rng.below(64)
             self._campaign.start(now + slot_us + (LINGER_SLOTS - 2) * slot_us * nearness // 192)
 
-    def appoint(self, partner: int, rank: int, bid: int) -> None:
+    def appoint(self, partner: int, rank: int, bid: int, cut_db: int) -> None:
+        self._partner_cut = cut_db
         self.partner, self._partner_rank, self._partner_bid = partner, rank, bid
         self._silent = 0
         self._layer.air.need(_RECRUITING, False)
@@ -168,7 +170,7 @@ class Heads:
         if frame[3] << 8 | frame[4] != layer.node.id or sender != self._called or frame[5] >= NO_RANK:
             return
         if self.role == FUSION and self.partner < 0:
-            self.appoint(sender, frame[5], self._called_bid)
+            self.appoint(sender, frame[5], self._called_bid, layer.air.cluster_cut)
         elif layer.uplink.lost_at != NEVER:
             self._inaugurate(now, frame[5])
 
@@ -176,7 +178,7 @@ class Heads:
         """Beacon at once, out of turn, for the motes that are searching."""
         self._assume(now, FUSION)
         if partner_rank < NO_RANK:
-            self.appoint(self._called, partner_rank, self._called_bid)
+            self.appoint(self._called, partner_rank, self._called_bid, self._layer.air.cluster_cut)
         self._beacon(now, self._gap(now).to_bytes(2, "big"))
         self._plan(_FLUSH, now + (1 + FIRST_WAITS) * self._window_us())
 
@@ -189,7 +191,8 @@ class Heads:
         self.role = role
         self.partner = -1
         self._tired_at = max(1, energy - max(2, energy // 10))
-        self._silent = self._unheard = self._idle = self._bar = 0
+        self._silent = self._unheard = self._idle = 0
+        self._bar = layer.bid() * 272
         self._timer.stop()
         layer.air.need(_ON_DUTY | _RECRUITING, False)
         if role:
@@ -217,6 +220,8 @@ class Heads:
         if state == _FLUSH:
             air.need(_ON_DUTY, False)
             self._end_round(now)
+        elif state == _RETIRE:
+            self._step_down(now, self.partner)
         elif self.role == FUSION:
             if state == _ROUND:
                 self._sync.heard(self._sync.next_us(now - air.round_us // 2))
@@ -246,7 +251,7 @@ class Heads:
         self._unheard += 1
         if self.role == FUSION:
             self._idle += 1
-            self._bar -= self._bar >> 5
+            self._bar -= self._bar >> 6
             if self._idle > self._empty_rounds:
                 if layer.uplink.near or layer.uplink.parent >= 0:
                     self.partner = -1  # it resigns when the handovers stop
@@ -296,13 +301,14 @@ class Heads:
         courier.loaded = self.hands_over()
         kind = LAST if self.is_tired() and not self._silent else DATA
         until = now + 2 * air.slots * air.slot_us
-        courier.begin(now, kind, self.partner, air.cluster_cut, until, self._handed_over)
+        courier.begin(now, kind, self.partner, self._partner_cut, until, self._handed_over)
 
     def _handed_over(self, now: int, answer: bytes) -> None:
         layer = self._layer
         layer.courier.loaded = True
         if answer and layer.courier.kind == LAST and answer[5] & 31 < NO_RANK:
-            self._step_down(now, self.partner)
+            self._plan(_RETIRE, now + layer.air.round_us // 4)
+            layer.uplink.kick(now)
             return
         self._silent = 0 if answer else self._silent + 1
         if answer:
@@ -320,12 +326,19 @@ class Heads:
 
     # The transmit head
 
-    def heard_partner(self, now: int, rank: int, began: int) -> None:
+    def heard_beacon(self, now: int, sender: int, rank: int, began: int) -> bool:
+        """Is this the beacon of the cluster that we are the transmit head of?"""
+        if self.role != TRANSMIT or not (sender == self.partner or (self._state == _MISSED and self._silent)):
+            return False
+        if sender != self.partner:
+            self._unheard = 0  # the cluster may have gone on without us: do not take it over
+            return False
         self._sync.heard(began)
         self._unheard = 0
         self.last_rank = rank
         if self._state == _MISSED:
             self._await_handover(now)
+        return True
 
     def took_over(self, now: int, last: bool) -> int:
         """The fusion head's data has come. Returns the rank to answer with; NO_RANK resigns."""

@@ -24,6 +24,7 @@ _RELAYING = const(32)  # a reason to listen
 _OWN_ROOM = const(8)  # beyond the cargo
 _ROUTED = const(12)  # packets given to routing in a round
 _BEST_CUT = const(12)
+_MOST_CUT = const(60)
 
 
 class ElmdaPlus(Batching):
@@ -76,7 +77,7 @@ class ElmdaPlus(Batching):
     def bid(self) -> int:
         """How fit this mote is to be a head: its energy, weighed by the cost of reaching the sink."""
         cut = min(self.uplink.sink_cut, _BEST_CUT) if self.air.trims else _BEST_CUT
-        return self.node.energy * (8 + cut) * (8 + cut) // 400
+        return self.node.energy * (20 + cut) * (20 + cut) >> 10
 
     def has_room(self, packets: int = 1) -> bool:
         return len(self.courier.queue) + packets <= self._cargo
@@ -130,9 +131,7 @@ class ElmdaPlus(Batching):
             return
         if not rank:
             self.uplink.heard_sink(now, sender, level)
-        elif self.heads.role == TRANSMIT and sender == self.heads.partner:
-            self.heads.heard_partner(now, rank, self.beacon_time(now, frame, 4))
-        else:
+        elif not self.heads.heard_beacon(now, sender, rank, self.beacon_time(now, frame, 4)):
             self.uplink.heard_cluster(
                 now, sender, rank, level, self.beacon_time(now, frame, 4), len(frame) > 4
             )
@@ -143,16 +142,16 @@ class ElmdaPlus(Batching):
             heads.overheard(now, frame, level)
             return
         sender = frame[1] << 8 | frame[2]
-        packets = frames.unbundle(began_at(node, now, frame), frame)
-        kind, rank, cut_db = frames.ACK, 0, self.air.cluster_cut
+        packets = self.courier.bundles.unbundle(began_at(node, now, frame), frame)
+        kind, rank, cut_db = frames.ACK, 0, min(frame[7], _MOST_CUT)
         if node.is_sink:
             cut_db = 0
             for packet in packets:
                 node.deliver(now, packet)
         elif heads.role == FUSION or (heads.role and sender == heads.partner):
             queue = self.courier.queue
-            keys = [packet.key for packet in queue]
-            packets = [packet for packet in packets if packet.key not in keys]
+            known = [(packet.key, packet.message) for packet in queue]
+            packets = [packet for packet in packets if (packet.key, packet.message) not in known]
             if packets and not self.has_room(
                 len(packets) - (_OWN_ROOM // 2 if heads.role == TRANSMIT else 0)
             ):
@@ -165,7 +164,7 @@ class ElmdaPlus(Batching):
             else:
                 heads.heard_member()
                 if heads.wants(frame, 1):
-                    heads.appoint(sender, 1, frame[6])
+                    heads.appoint(sender, 1, frame[6], cut_db)
                 if sender == heads.partner and kind == frames.ACK:
                     kind = frames.APPOINT
         else:

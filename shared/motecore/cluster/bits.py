@@ -1,0 +1,31 @@
+"""Reading strings of bits, lowest first, as `batch.code` writes numbers into them."""
+
+from ..compat import const
+from ..frame import BadFrame
+
+_MOST_ZEROS = const(48)
+
+
+class BitReader:
+    def __init__(self, data: bytes) -> None:
+        self._bits = int.from_bytes(data + b"\1", "little")  # the top bit marks the end
+
+    def take(self, width: int) -> int:
+        bits = self._bits
+        self._bits = bits >> width
+        if not self._bits:
+            raise BadFrame("too few bits")
+        return bits & (1 << width) - 1
+
+    def number(self, order: int) -> int:
+        zeros = 0
+        while not self._bits >> zeros & 1:
+            zeros += 1
+            if zeros > _MOST_ZEROS:
+                raise BadFrame("too large a number")
+        width = zeros + order
+        return (self.take(zeros + 1 + width) >> zeros + 1) + (1 << width) - (1 << order)
+
+    def is_spent(self) -> bool:
+        """Is nothing left but the zeros that fill the last byte?"""
+        return self._bits <= 128 and not self._bits & self._bits - 1
