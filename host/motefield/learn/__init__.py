@@ -1,0 +1,1 @@
+"""Learned medium access: policy files, and the training that makes them."""

@@ -1,0 +1,158 @@
+"""`motefield.train`: learn a policy in the emulator, or from a base station's observations."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from motecore.mac import qsps
+from motecore.mac.dpmca import Dpmca
+
+from ..emulator import Emulation
+from ..emulator.probes.observations import Observations
+from ..errors import InputError
+from ..scenario.files import ScenarioLike, load
+from ..scenario.model import Scenario
+from ..scenario.plan import Plan
+from ..scenario.slotted import schedule_of
+from ..scenario.streams import stream
+from ..studies.folder import write_whole
+from .deep import Learner
+from .observations import read_observations
+from .policy import NETWORK_OF, Policy, read_policy
+
+EPSILONS = {"dpmca": (0.5, 0.25, 0.1, 0.05, 0.02), "dqn": (0.1,), "qsps": (0.5, 0.3, 0.1)}
+LEAST_EXPERIENCES = 1000
+
+_ROUNDS = 100
+_DESCENTS = 20  # in a round
+_DECISIONS = 30_000  # that the motes of a star make in all
+_REPLAYED = 8_000
+_SENDS = 400_000  # that broadcasting nodes make in all
+_TRUSTED = 5  # visits from which a Q value counts as learned
+
+Progress = Callable[[float], None]
+
+
+def train(
+    scenario: ScenarioLike,
+    *,
+    seed: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    observations: str | Path | None = None,
+    out: str | Path | None = None,
+    progress: Progress | None = None,
+) -> Policy:
+    """Learn from nothing a policy for the scenario's `mac.protocol`, and write it to `out` if that is given."""
+    loaded = load(
+        scenario, {**(settings or {}), "mac.policy": None} | ({} if seed is None else {"seed": seed})
+    )
+    kind = loaded.mac.kind
+    if kind not in NETWORK_OF:
+        raise InputError(f"{loaded.name}: {kind} learns nothing. Set mac.protocol to dpmca, dqn or qsps.")
+    if observations and kind == "qsps":
+        raise InputError("--observations: qsps has no base station to collect any. Leave it out.")
+    if out and Path(out).exists():
+        try:
+            read_policy(Path(out))
+        except InputError:
+            raise InputError(f"{out} exists and is not a policy. Give --out another name.") from None
+    progress = progress or (lambda share: None)
+    if observations:
+        weights, experiences = _from_file(loaded, Path(observations), progress)
+    else:
+        weights, experiences = (_table if kind == "qsps" else _network)(loaded, progress)
+    if experiences < LEAST_EXPERIENCES:
+        cure = "Collect more from busy motes" if observations else "Check that the nodes hear the first sink"
+        raise InputError(
+            f"{observations or loaded.name} gave {experiences} experiences, and training needs "
+            f"{LEAST_EXPERIENCES:,}. {cure}."
+        )
+    origin = {"scenario": loaded.name, "seed": loaded.seed, "experiences": experiences}
+    policy = Policy.model_validate({"protocol": kind, "trained_on": origin, "weights": weights})
+    if out:
+        write_whole(Path(out), policy.text().encode())
+    return policy
+
+
+def _from_file(scenario: Scenario, path: Path, progress: Progress) -> tuple[list[int], int]:
+    observations = read_observations(path, scenario.mac)
+    learner = Learner(scenario.mac, max(len(observations), 1), stream(scenario.seed, "training"))
+    learner.take(observations)
+    for done in range(_ROUNDS):
+        learner.descend(2 * _DESCENTS, 1 - done / _ROUNDS)
+        progress((done + 1) / _ROUNDS)
+    return learner.model.weights(), learner.replay.added
+
+
+def _endless(scenario: Scenario, settings: Mapping[str, Any]) -> Emulation:
+    """The scenario, booted, with nothing that ends a node or its readings."""
+    lasting = dict.fromkeys(["faults", "traffic.series", "traffic.packets"]) | {"traffic.start_s": 0}
+    tireless = {"run": {"duration_s": 1}, "energy.battery_j": 1e12}
+    emulation = Emulation(load(scenario, {**lasting, **tireless, **settings}))
+    emulation.advance(0)
+    return emulation
+
+
+def _network(scenario: Scenario, progress: Progress) -> tuple[list[int], int]:
+    """Always-busy motes run the fixed-point network and report; after each round they get a better one."""
+    busy: dict[str, Any] = {"mac.observe": True, "traffic.backlog": 0, "aggregation": None}
+    busy |= dict.fromkeys(["mac.period_s", "mac.slot_s", "mac.frame_bytes"])  # reports need longer cells
+    period_s = schedule_of(Plan(load(scenario, busy))).core["period_us"] / 1e6
+    emulation = _endless(scenario, busy | {"traffic.interval_s": period_s})
+    emulation.probes.append(collector := Observations())
+    macs = [mote.node.mac for mote in emulation.motes if isinstance(mote.node.mac, Dpmca)]
+    learner = Learner(scenario.mac, _REPLAYED, stream(scenario.seed, "training"))
+    epsilons = EPSILONS[scenario.mac.kind]
+    frames = max(2, round(_DECISIONS / _ROUNDS / max(len(macs), 1)))
+    for done in range(_ROUNDS):
+        weights = learner.model.weights()
+        for mac in macs:
+            mac.network.weights = weights
+            mac.explore_per_mille = round(1000 * epsilons[done * len(epsilons) // _ROUNDS])
+        emulation.advance(emulation.now_s + frames * period_s)
+        learner.take(collector.collected)
+        collector.collected.clear()
+        learner.descend(_DESCENTS, 1 - done / _ROUNDS)
+        progress((done + 1) / _ROUNDS)
+    return learner.model.weights(), learner.replay.added
+
+
+def _table(scenario: Scenario, progress: Progress) -> tuple[list[int], int]:
+    """Every node's decisions go into one table, each value of which is the mean of its recent targets."""
+    emulation = _endless(scenario, {})
+    macs = [mote.node.mac for mote in emulation.motes if isinstance(mote.node.mac, qsps.Qsps)]
+    table = [0] * NETWORK_OF["qsps"]
+    visits: Counter[int] = Counter()
+
+    def learn(at: int, target: int) -> None:
+        visits[at] += 1
+        table[at] += (target - table[at]) // min(visits[at], 300)
+
+    def explores(mac: qsps.Qsps, loss: int) -> bool:
+        return mac.node.rng.below(1000) < mac.explore_per_mille
+
+    for mac in macs:
+        vars(mac).update(table=table, learn=learn, explores=partial(explores, mac))
+    epsilons = EPSILONS["qsps"]
+    round_s = max(3, _SENDS / _ROUNDS / len(macs)) * macs[0].period_us / 1e6
+    for done in range(_ROUNDS):
+        for mac in macs:
+            mac.explore_per_mille = round(1000 * epsilons[done * len(epsilons) // _ROUNDS])
+        emulation.advance(emulation.now_s + round_s)
+        progress((done + 1) / _ROUNDS)
+    return _completed(table, visits), visits.total()
+
+
+def _completed(table: list[int], visits: Counter[int]) -> list[int]:
+    """An untried value of 0 would look best. It takes that of the best-known busy ratio, or the worst of all."""
+    shape = -1, qsps.LOSS_LEVELS, qsps.ACTIONS
+    values = np.reshape(table, shape)
+    counts = np.reshape([visits[at] for at in range(len(table))], shape)
+    known = np.where(counts >= _TRUSTED, values, values.min())
+    best = counts.sum(axis=2).argmax(axis=0)
+    thin = counts.min(axis=2, keepdims=True) < _TRUSTED
+    return [int(value) for value in np.where(thin, known[best, np.arange(qsps.LOSS_LEVELS)], known).ravel()]

@@ -1,0 +1,117 @@
+"""RRC-QSPS, and the rule that uses the same feedback without learning.
+
+A sender cannot hear its own collisions. So each frame carries a bit for every id, modulo the number
+of bits: "I decoded you in the last period". A node's loss is the share of its near neighbours'
+frames that do not have its bit.
+"""
+
+from ..compat import const
+from .sps import EXTRA_AT, Sps
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..layer import Settings
+    from ..node import Node
+
+KEEPS = (1000, 800, 400, 0)  # per mille
+SCALES = (3, 10, 30)  # of the standard's counter, in tenths
+ACTIONS = len(KEEPS) * len(SCALES)
+LOSS_CUTS = (30, 150, 400)  # per mille
+BUSY_CUTS = (333, 667)
+LOSS_LEVELS = len(LOSS_CUTS) + 1
+STATES = (len(BUSY_CUTS) + 1) * LOSS_LEVELS
+Q_PER_MILLE = 1024  # a Q value's steps to a thousandth of loss
+
+_DISCOUNT_PERCENT = const(30)
+_ONLINE_STEPS = const(32)  # a decision moves its Q value this fraction of the way
+_RULE_KEEP = const(300)
+
+
+def _level(value: int, cuts: "tuple[int, ...]") -> int:
+    return sum(value >= cut for cut in cuts)
+
+
+class Feedback(Sps):
+    """The rule: decide often; keep the cell while the loss is low, else keep it three times in ten."""
+
+    def __init__(self, node: "Node", settings: "Settings") -> None:
+        super().__init__(node, settings)
+        self._bits = 8 * self.extra_bytes
+        self._own_at, self._own_bit = EXTRA_AT + node.id % self._bits // 8, 1 << (node.id & 7)
+        self._near: int = settings["near"]
+        self._bearable: int = settings["bearable_per_mille"]
+        self._decoded = bytearray(self.extra_bytes)
+        self._told = bytes(self.extra_bytes)
+        self._answers_until = 0  # frames up to then speak of our last send
+        self._frames = self._sends = self._answers = self._misses = 0
+
+    def note(self, now: int, frame: bytes, level: "int | None") -> None:
+        bit = (frame[1] << 8 | frame[2]) % self._bits
+        self._decoded[bit >> 3] |= 1 << (bit & 7)
+        self._frames += 1
+        if now < self._answers_until and (level is None or level >= self._near):
+            self._answers += 1
+            if not frame[self._own_at] & self._own_bit:
+                self._misses += 1
+
+    def extra(self, at_us: int) -> bytes:
+        told = bytes(self._decoded)
+        if at_us < self._answers_until - self.slot_us // 2:  # after a move, less than a period has passed
+            told = bytes(new | old for new, old in zip(told, self._told))
+        self._told, self._decoded = told, bytearray(self.extra_bytes)
+        self._answers_until = at_us + self.period_us
+        self._sends += 1
+        if self.is_source:
+            self._recount()
+        return told
+
+    def move(self, quietest: "list[int]") -> None:
+        super().move(quietest)
+        self._answers = self._misses = 0  # they speak of the old cell
+
+    def decide(self) -> bool:
+        keep, scale = self.act(
+            1000 * self._misses // max(self._answers, 1),
+            1000 * self._frames // (max(self._sends, 1) * self.cells),
+        )
+        self._recount()
+        rng, least = self.node.rng, self.least_count * scale
+        self.counter = max(2, rng.between(least, 3 * least + 10) // 10)
+        if rng.below(1000) < keep:
+            return True
+        self.counter += 1  # one more send in the old cell, while sensing
+        return False
+
+    def act(self, loss: int, busy: int) -> "tuple[int, int]":
+        """The chance of keeping the cell and the counter's scale, for a loss and a busy ratio per mille."""
+        return 1000 if loss < self._bearable else _RULE_KEEP, SCALES[0]
+
+    def _recount(self) -> None:
+        self._frames = self._sends = self._answers = self._misses = 0
+
+
+class Qsps(Feedback):
+    """Each node learns for itself, from a trained table on. The reward is minus the loss."""
+
+    def __init__(self, node: "Node", settings: "Settings") -> None:
+        super().__init__(node, settings)
+        self.table: list[int] = list(settings["weights"])
+        self.explore_per_mille: int = settings["explore_per_mille"]
+        self._taken = -1  # the place in the table of the last decision
+
+    def act(self, loss: int, busy: int) -> "tuple[int, int]":
+        row = (_level(busy, BUSY_CUTS) * LOSS_LEVELS + _level(loss, LOSS_CUTS)) * ACTIONS
+        if self._taken >= 0:
+            future = max(self.table[row : row + ACTIONS]) * _DISCOUNT_PERCENT // 100
+            self.learn(self._taken, future - loss * Q_PER_MILLE)
+        values = self.table[row : row + ACTIONS]
+        action = self.node.rng.below(ACTIONS) if self.explores(loss) else values.index(max(values))
+        self._taken = row + action
+        return KEEPS[action // len(SCALES)], SCALES[action % len(SCALES)]
+
+    def learn(self, at: int, target: int) -> None:
+        self.table[at] += (target - self.table[at]) // _ONLINE_STEPS
+
+    def explores(self, loss: int) -> bool:
+        """Without loss there is nothing to gain, and a neighbour's cell to spoil."""
+        return loss >= LOSS_CUTS[0] and self.node.rng.below(1000) < self.explore_per_mille

@@ -1,0 +1,219 @@
+"""Sensing-based semi-persistent scheduling, as in C-V2X's mode 4, and Lookahead-SPS.
+
+    broadcast   cell u16, staleness u8, a subclass's fields
+
+A node sends in its cell every period, with or without a packet. The source's frames, always in cell 0,
+are the beacons. Every other frame tells how many periods old its sender's newest beacon is, and so
+passes the time on to nodes beyond the source's reach.
+"""
+
+from ..compat import const
+from ..frame import BadFrame
+from ..routing.base import DIRECT
+from ..sync import began_at
+from .slotted import BROADCAST, EXPIRED, FIELDS_AT, Slotted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..layer import Settings
+    from ..node import Node
+
+EXTRA_AT = FIELDS_AT + 3
+
+_NONE = const(-1)
+_MOST_STALE = const(255)
+_JOIN_PERIODS = const(8)  # nodes that start together spread their first choices over this many
+_NOTICE = const(4)  # periods for which Lookahead announces a move
+
+# A cell's score is its level in tenths of a dBm above -200 dBm, and least is best.
+_FLOOR = const(2000)
+_RESERVED = const(4096)  # added if a frame was decoded in it
+_UNKNOWN = const(8192)  # our own slot, or the source's cell
+
+
+class Sps(Slotted):
+    """A subclass overrides `decide`. `extra_bytes`, `extra` and `note` carry its own fields."""
+
+    def __init__(self, node: "Node", settings: "Settings") -> None:
+        super().__init__(node, settings)
+        self.cell = _NONE
+        self.counter = 0  # sends until the next decision
+        self.least_count: int = settings["least_count"]
+        self.extra_bytes: int = settings["extra_bytes"]
+        self.scores: list[int] = []  # of each cell, during a period of sensing
+        self.is_source: bool = settings["is_source"]
+        self._keep_per_mille: int = settings["keep_per_mille"]
+        self._most_waiting: int = settings["most_waiting"]
+        self._ahead_us: int = self.lead_us + settings["guard_us"]
+        self._sense_us = node.link.airtime_us(EXTRA_AT) // 2  # into a slot: within the shortest frame
+        self._inner_at = EXTRA_AT + self.extra_bytes
+        self._head = self.head(BROADCAST)
+        self._fresh_until = self._start_us = 0
+        self._sensing = _NONE
+        self._wants_cell = self._running = False
+        self._period = node.timer(self._open_period)
+        self._turn = node.timer(self._take_turn)
+        node.handle(BROADCAST, self._inner_at, self._heard)
+
+    def decide(self) -> bool:
+        """The counter has run out. Set it again, and say whether to keep the cell."""
+        rng = self.node.rng
+        self.counter = rng.between(self.least_count, 3 * self.least_count + 1)
+        return rng.below(1000) < self._keep_per_mille
+
+    def extra(self, at_us: int) -> bytes:
+        return b""
+
+    def note(self, now: int, frame: bytes, level: "int | None") -> None:
+        """A neighbour's frame, where there are `extra_bytes`. May raise BadFrame."""
+
+    def move(self, quietest: "list[int]") -> None:
+        """A period of sensing has found these cells."""
+        self.cell = quietest[self.node.rng.below(len(quietest))]
+
+    def reserve(self, cell: int, level: "int | None") -> None:
+        self.scores[cell] = max(self.scores[cell], _RESERVED + _FLOOR + (level or 0))
+
+    def start(self, now: int) -> None:
+        if self.is_source:
+            self.cell = 0
+            self.sync.heard(now)
+            self._period.start(now + self.period_us - self._ahead_us)
+
+    def state(self) -> "Settings":
+        return {"cell": None if self.cell == _NONE else self.cell}
+
+    def on_sent(self, now: int, outcome: str) -> None:
+        self._tune_to_sense()
+        super().on_sent(now, outcome)
+
+    def on_sensed(self, now: int, busy: bool, level: "int | None") -> None:
+        if self.scores and self._sensing != _NONE:
+            score = _FLOOR * busy if level is None else _FLOOR + level
+            self.scores[self._sensing] = max(self.scores[self._sensing], score)
+            self._sense_from(now, self._sensing + 1)
+
+    def _heard(self, now: int, frame: bytes, level: "int | None") -> None:
+        cell = frame[4] << 8 | frame[5]
+        if frame[3] != self.code or cell >= self.cells:
+            raise BadFrame("another grid")
+        if self.extra_bytes:
+            self.note(now, frame, level)
+        if self.scores:
+            self.reserve(cell, level)
+        if now > self._fresh_until and not self.is_source:
+            self._follow(now, frame, cell)
+        at = self._inner_at
+        if len(frame) > at and (frame[at] != DIRECT or self.node.is_sink):  # only sinks want those
+            self.pass_up(now, frame, at, level)
+
+    def _follow(self, now: int, frame: bytes, cell: int) -> None:
+        """Take the sender's time, if it comes from a newer beacon than ours."""
+        sync, period_us = self.sync, self.period_us
+        beacon_us = began_at(self.node, now, frame) - self.offset_us(cell) - frame[6] * period_us
+        if sync.beacon_us is None or beacon_us > sync.beacon_us + period_us // 2:
+            sync.heard(beacon_us)
+            self._fresh_until = beacon_us + period_us
+            if not self._running:
+                self._running = self._wants_cell = True
+                wait_us = self.node.rng.below(_JOIN_PERIODS) * period_us
+                self._period.start(sync.next_us(now + self._ahead_us) + wait_us - self._ahead_us)
+
+    def _open_period(self, now: int) -> None:
+        sync = self.sync
+        self._start_us = start_us = sync.next_us(now)
+        if self.is_source:
+            sync.heard(start_us)
+        elif not sync.holds(start_us) or start_us - (sync.beacon_us or 0) >= _MOST_STALE * self.period_us:
+            self.node.count("sync_lost")
+            self.cell, self.scores, self._running = _NONE, [], False
+            return
+        self._period.start(start_us + self.period_us - self._ahead_us)
+        if self.scores:
+            self.move(self._quietest())
+            self.scores = []
+        elif self._wants_cell:
+            self._wants_cell = False
+            self.scores = [0] * self.cells
+            self._sense_from(now, 0)
+        if self.cell != _NONE:
+            self._turn.start(start_us + self.offset_us(self.cell) - self.lead_us)
+
+    def _take_turn(self, now: int) -> None:
+        at_us = self._start_us + self.offset_us(self.cell)
+        if self.cell == _NONE or now + self.node.link.turnaround_us > at_us:
+            self.node.count("cells_too_late")
+            return
+        while len(self.queue) > self._most_waiting and not self._sending:
+            self.finish(now, EXPIRED)
+        stale = (self._start_us - (self.sync.beacon_us or 0) + self.period_us // 2) // self.period_us
+        fields = bytes((self.cell >> 8, self.cell & 255, max(0, min(stale, _MOST_STALE))))
+        frame = self._head + fields + self.extra(at_us)
+        self.put(at_us, self.cell, self.loaded(at_us, frame) if self.queue else frame, bool(self.queue))
+        self.counter -= 1
+        if self.counter <= 0 and not (self.is_source or self.scores or self.decide()):
+            self._wants_cell = True
+
+    def _sense_from(self, now: int, cell: int) -> None:
+        channels = self.channels
+        while cell < self.cells and cell // channels == self.cell // channels:
+            self.scores[cell] = _UNKNOWN
+            cell += 1
+        self._sensing = cell if cell < self.cells and self.node.link.senses else _NONE
+        if self._sensing != _NONE:
+            self._tune_to_sense()
+            self.node.port.sense(max(now, self._start_us + self.offset_us(cell) + self._sense_us))
+
+    def _tune_to_sense(self) -> None:
+        if self.channels > 1 and self._sensing != _NONE:
+            self.node.port.tune(self._sensing % self.channels, 0)
+
+    def _quietest(self) -> "list[int]":
+        """The best fifth of the cells. Ties are broken at random."""
+        scores, rng, cells = self.scores, self.node.rng, self.cells
+        if scores[0] >= _RESERVED:
+            scores[0] = _UNKNOWN
+        keys = sorted([(scores[cell] << 5 | rng.below(32)) << 10 | cell for cell in range(cells)])
+        return [key & 1023 for key in keys[: (cells + 4) // 5]]
+
+
+class Lookahead(Sps):
+    """Announces its next cell for a few periods before it moves, and avoids the cells that others announce."""
+
+    def __init__(self, node: "Node", settings: "Settings") -> None:
+        super().__init__(node, settings)
+        self._choices: list[int] = []  # the last is announced
+        self._notice = 0
+
+    def decide(self) -> bool:
+        return super().decide() or bool(self._choices)
+
+    def move(self, quietest: "list[int]") -> None:
+        if self.cell == _NONE:
+            self._choices = []
+            super().move(quietest)
+        else:
+            self._choices, self._notice = quietest, _NOTICE
+            self._draw()
+
+    def extra(self, at_us: int) -> bytes:
+        self._notice -= 1
+        return (self._choices[-1] if self._choices else 0xFFFF).to_bytes(2, "big")
+
+    def note(self, now: int, frame: bytes, level: "int | None") -> None:
+        cell = frame[EXTRA_AT] << 8 | frame[EXTRA_AT + 1]
+        if cell < self.cells:
+            if self.scores:
+                self.reserve(cell, level)
+            if len(self._choices) > 1 and cell == self._choices[-1] and self.node.rng.below(2):
+                self._choices.pop()
+                self._draw()
+
+    def _draw(self) -> None:
+        choices = self._choices
+        choices.append(choices.pop(self.node.rng.below(len(choices))))
+
+    def _open_period(self, now: int) -> None:
+        if self._choices and self._notice <= 0:
+            self.cell, self._choices = self._choices[-1], []
+        super()._open_period(now)

@@ -1,0 +1,81 @@
+"""The base station of a star: it beacons the table, and hears the cells."""
+
+from ..compat import const
+from ..frame import BadFrame
+from .slotted import BEACON, FIELDS_AT, UPLINK
+from .star import OBSERVED, STEP_BYTES, STEPS_AT, Star
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..layer import Settings
+    from ..node import Node
+
+_DOUBTED = const(2)  # a mote that lets this many of its cells pass in a row is taken to be idle or gone
+_RETRIED = const(4)  # and is tried again once in this many lifetimes
+
+
+class Station(Star):
+    def __init__(self, node: "Node", settings: "Settings") -> None:
+        super().__init__(node, settings)
+        self._table = bytearray([self.unknown << 4] * self.motes)
+        self._announced = bytearray(self.motes)  # 1 more than the next priority of each mote heard
+        self._unused = bytearray(self.motes)
+        self._busy = bytearray((self.cells + 7) // 8)
+        self._head = self.head(BEACON)
+        self._gap_us: int = settings["gap_us"]
+        self._timer = node.timer(self._beacon)
+        node.handle(BEACON, FIELDS_AT, lambda now, frame, level: node.count("other_stations"))
+        node.handle(UPLINK, STEPS_AT + 1, self._heard)
+
+    def start(self, now: int) -> None:
+        self.sync.heard(now)
+        self._timer.start(now + self.period_us - self._gap_us)
+
+    def _heard(self, now: int, frame: bytes, level: "int | None") -> None:
+        code, place, cell, last = frame[FIELDS_AT - 1 : STEPS_AT]
+        inner_at = STEPS_AT + STEP_BYTES * (last >> 4)
+        if code != self.code or inner_at >= len(frame):
+            raise BadFrame("another grid")
+        if place >= self.motes or cell >= self.cells or last & 15 >= self.priorities:
+            raise BadFrame("out of range")
+        self.pass_up(now, frame, inner_at, level)
+        self._announced[place] = 1 + (last & 15)
+        self._busy[cell >> 3] |= 1 << (cell & 7)
+        if inner_at > STEPS_AT:
+            number = self.number.to_bytes(2, "big")
+            self.node.port.emit(bytes((OBSERVED,)) + frame[1:3] + number + frame[STEPS_AT:inner_at])
+
+    def _beacon(self, now: int) -> None:
+        at_us = self.sync.next_us(now)
+        self.sync.heard(at_us)
+        self._timer.start(at_us + self.period_us - self._gap_us)
+        self._close_frame()
+        self.number = (self.number + 1) & 0xFFFF
+        frame = self._head + self.number.to_bytes(2, "big") + self._busy + self._table
+        self._busy = bytearray(len(self._busy))
+        if self.queue:
+            longer = self.loaded(at_us, frame)
+            if self.lawful(at_us, len(longer) + len(frame)):  # never at the next beacon's cost
+                self.put(at_us, 0, longer, True)
+                return
+        self.put(at_us, 0, frame, False)
+
+    def _close_frame(self) -> None:
+        table, unused = self._table, self._unused
+        claims = [self.claim(table[place], place) for place in range(self.motes)]
+        least = sorted(claims)[max(self.motes - self.cells, 0)]
+        for place in range(self.motes):
+            if self._announced[place]:
+                table[place] = (self._announced[place] - 1) << 4 | 1
+                self._announced[place] = unused[place] = 0
+                continue
+            if claims[place] >= least:
+                unused[place] = min(unused[place] + 1, _DOUBTED)
+                if unused[place] == _DOUBTED:
+                    table[place] &= 15
+            if (table[place] >> 1 & 7) + 1 < self.lifetime:
+                table[place] += 2
+            elif unused[place] < _DOUBTED or (self.number // self.lifetime + place) % _RETRIED == 0:
+                table[place] = self.unknown << 4
+            else:
+                table[place] = 0
