@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue, StringConstraints, model_validator
 
 from .aggregation import AggregationSettings
 from .downlink import DownlinkSettings
+from .health import HealthSettings
 from .link import LinkSettings
 from .locate import LocateSettings
 from .mac import MacSettings
@@ -197,6 +198,7 @@ class Scenario(Section):
     aggregation: AggregationSettings = AggregationSettings()
     locate: LocateSettings = LocateSettings()
     downlink: DownlinkSettings = DownlinkSettings()
+    health: HealthSettings = HealthSettings()
     routing: RoutingSettings = RoutingSettings()
     mac: MacSettings = MacSettings()
     security: SecuritySettings = SecuritySettings()

@@ -66,7 +66,7 @@ def _from_file(scenario: Scenario, underwater: bool) -> list[Site]:
             cure = closest(row.role, get_args(Role))
             raise InputError(f'{field.file}, line {row.line}: unknown role "{row.role}". {cure}')
         sites.append(Site(row.id, cast(Role, row.role or field.role), (row.x, row.y, row.depth_m), True))
-    if field.sinks and not any(node.role == "sink" for node in (*rows, *scenario.nodes)):
+    if field.sinks and "sink" not in {row.role for row in rows} | {node.role for node in scenario.nodes}:
         if rows[0].id != 0 or rows[0].role:
             raise InputError(f"{field.file}: no sink. Give it the id 0, or add a role column that says sink.")
         sites[0].role = "sink"

@@ -94,6 +94,8 @@ class Plan:
                 config["app"]["packets"] = self.packets
         if scenario.traffic.backlog and member.role != "sink":
             config["outbox"] = {"use": "flash", "capacity": scenario.traffic.backlog}
+        if member.role != "sink" and (health := scenario.health.core(self, on_board=endless)):
+            config["health"] = health
         if scenario.security.enabled:
             config["security"] = {"use": "ccm", "key": (key or self.emulation_key).hex()}
         if region := scenario.link.region_core():
