@@ -59,7 +59,7 @@ class Console:
                 return
             byte = sys.stdin.buffer.read(1)
             if byte not in b"\r\n":
-                if byte == b"#" or len(self._line) >= _LONGEST_LINE:
+                if byte == b"~" or len(self._line) >= _LONGEST_LINE:
                     self._line = bytearray()
                 self._line.extend(byte)
             elif self._line:
@@ -147,8 +147,6 @@ class Console:
         mote = self._mote
         node, driver, storage, sensing = mote.node, mote.driver, mote.storage, mote.sensing
         sensing.read_battery()
-        cause = machine.reset_cause()
-        causes = [text for name, text in _CAUSES if getattr(machine, name, None) == cause]
         gc.collect()
         return {
             "node": node.id,
@@ -159,7 +157,7 @@ class Console:
             "loader": self._loader,
             "boot": node.boot_number,
             "uptime_us": mote.clock.now(),
-            "reset_cause": causes[0] if causes else "other",
+            "reset_cause": reset_cause(),
             "battery_mv": sensing.battery_mv,
             "heap_used": gc.mem_alloc(),
             "heap_free": gc.mem_free(),
@@ -176,6 +174,14 @@ class Console:
             "counters": node.counters,
             "state": node.state(),
         }
+
+
+def reset_cause() -> str:
+    cause = machine.reset_cause()
+    for name, text in _CAUSES:
+        if getattr(machine, name, None) == cause:
+            return text
+    return "other"
 
 
 def _json(value: "Any") -> bytes:

@@ -61,12 +61,12 @@ class Idle:
             time.sleep_us(left_us)
 
     def _doze(self, span_ms: int) -> None:
-        if sys.platform != "pyboard":
-            machine.lightsleep(span_ms)
-            return
-        before_us, calendar_ns = self._clock.now(), time.time_ns()  # an STM32 stops its ticks, not its RTC
+        before_us, calendar_ns = self._clock.now(), time.time_ns()
         machine.lightsleep(span_ms)
-        self._clock.catch_up(before_us + (time.time_ns() - calendar_ns) // 1000)
+        if sys.platform == "pyboard":  # an STM32 stops its ticks, but not its RTC
+            self._clock.catch_up(before_us + (time.time_ns() - calendar_ns) // 1000)
+        elif sys.platform == "esp32" and self._driver.wake_pin:
+            self._driver.wake_pin.init(machine.Pin.IN)  # takes the pin back from the RTC
 
 
 def _arm(pin: "Any", frame_ms: int) -> int:

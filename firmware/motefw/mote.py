@@ -15,7 +15,7 @@ from motecore.port import NEVER
 
 from . import watchdog
 from .clock import Clock
-from .console import Console
+from .console import Console, reset_cause
 from .drivers.base import FRAME, RANGED, SEND_DONE, SENSED
 from .idle import WINDOW_US, Idle
 from .sensing import Sensing, load
@@ -71,6 +71,7 @@ class Mote:
     def boot(self) -> None:
         self.sensing.read()
         self._tell_vitals()
+        self.storage.values["reset"] = reset_cause().encode()
         self.tell("boot", self.clock.now(), self.storage.values, len(self.storage.queue))
         self.console.say(BOOTED)
 
@@ -242,6 +243,7 @@ def run(config: "dict[str, Any]", on_healthy: "Callable[[], None]") -> None:
         mote = Mote(config)
         config.clear()
         gc.collect()
+        gc.threshold(gc.mem_free() // 4)  # collecting early keeps the heap from fragmenting
         mote.boot()
         mote.run(on_healthy)
     except KeyboardInterrupt:

@@ -48,7 +48,7 @@ class NoAnswer(RunError):
 
 
 class Disconnected(RunError):
-    """The port has gone away."""
+    """The port is not there, or has gone away."""
 
 
 class Emitted(NamedTuple):
@@ -83,7 +83,9 @@ def open_port(url: str) -> serial.Serial:
         elif error.errno == errno.EACCES:
             cure = "is not yours to open. Join the group that owns it (dialout or uucp), and log in again."
         elif error.errno == errno.ENOENT or "FileNotFoundError" in str(error):
-            cure = "does not exist. Plug the board in; motefield doctor lists the ports."
+            raise Disconnected(
+                f"{url} does not exist. Plug the board in; motefield doctor lists the ports."
+            ) from None
         raise RunError(f"{url} {cure}") from None
 
 

@@ -1,12 +1,13 @@
 """The serial console's frames, for both ends. docs/firmware.md has the requests and their bodies.
 
-A frame is one line of text: `#~`, then in base64 its kind u8, tag u16, body and CRC-32. So it holds no
-Ctrl-C, stands out among whatever else a board prints, and is a comment to a REPL.
+A frame is one line of text: `~:`, then in base64 its kind u8, tag u16, body and CRC-32. So it stands out
+among whatever else a board prints, and a REPL cannot run it. `-` stands in for `C`, which one wrong bit
+would turn into Ctrl-C.
 """
 
 from binascii import a2b_base64, b2a_base64, crc32
 
-MARK = b"#~"
+MARK = b"~:"
 
 # Requests. Each is answered by a frame of the same tag, with REPLY added to the kind.
 STATUS = 1
@@ -29,7 +30,7 @@ LONGEST_REQUEST = 300  # bytes of body
 
 def encode(kind: int, tag: int, body: bytes = b"") -> bytes:
     frame = bytes((kind, tag >> 8, tag & 255)) + body
-    return MARK + b2a_base64(frame + crc32(frame).to_bytes(4, "big"))[:-1] + b"\r\n"
+    return MARK + b2a_base64(frame + crc32(frame).to_bytes(4, "big"))[:-1].replace(b"C", b"-") + b"\r\n"
 
 
 def decode(line: bytes) -> "tuple[int, int, bytes] | None":
@@ -38,7 +39,7 @@ def decode(line: bytes) -> "tuple[int, int, bytes] | None":
     if at < 0:
         return None
     try:
-        frame = a2b_base64(line[at + len(MARK) :])
+        frame = a2b_base64(line[at + len(MARK) :].replace(b"-", b"C"))
     except ValueError:
         return None
     if len(frame) < 7 or crc32(frame[:-4]).to_bytes(4, "big") != frame[-4:]:

@@ -35,7 +35,10 @@ def firmware(board, scenario=None):
     plan = Plan(load(scenario) if scenario else load("harbour", plain))
     node = next(member.id for member in plan.members if member.is_source)
     return firmware_for(
-        plan, node, bytes(range(16)), edit=lambda config: config["app"].update(first_us=2**50)
+        plan,
+        node,
+        bytes(range(16)),
+        edit=lambda config: config["app"].update(first_us=2**50, interval_us=2**50),
     )
 
 
@@ -80,7 +83,8 @@ def measure(built, batches=1):
 
 def seconds_per_packet(built):
     """CPU time to forward a packet on the 64-bit unix port, with real AES."""
-    steps = f"relay.load(*{list(built.modules)}); relay.start(); relay.meet(); print(min(relay.time(200) for _ in range(5)))"
+    steps = f"relay.load(*{list(built.modules)}); relay.start(); relay.meet(); "
+    steps += "print(min(relay.time(200) for _ in range(5)))"
     return float(
         _run(built, [micropython(), "-X", "heapsize=440k", "-c", f"from relay import relay; {steps}"], "")
     )
@@ -94,14 +98,15 @@ def _run(built, command, text):
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(data)
         done = subprocess.run(command, input=text, cwd=folder, capture_output=True, text=True)
-    assert not done.returncode, done.stdout[-1000:] + done.stderr[-2000:]
+    assert not done.returncode, done.stdout[-1000:] + "\n".join(
+        line[:200] for line in done.stderr.splitlines()
+    )
     return done.stdout
 
 
 if __name__ == "__main__":
-    print(
-        "| Build | Stack, KB | Whole, KB | Allocated a packet, bytes | CPU a packet, us |\n|---|---|---|---|---|"
-    )
+    print("| Build | Stack, KB | Whole, KB | Allocated a packet, bytes | CPU a packet, us |")
+    print("|---|---|---|---|---|")
     for name in builtin_boards():
         built = firmware(name)
         found = measure(built)

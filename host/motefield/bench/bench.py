@@ -17,6 +17,7 @@ from ..project import KEY_BYTES, project_folder
 from ..scenario.files import PROJECT_FILE, load
 from ..scenario.model import Point, Scenario
 from ..scenario.plan import Plan
+from ..scenario.section import validate
 from .file import BenchBoard, BenchFile, load_bench
 from .network import Network
 from .rigs import RealRig, Rig, VirtualRig
@@ -59,7 +60,9 @@ class Bench:
             if scenario is None and len(boards) < len(self._file.boards):
                 raise InputError(f"{where}: give each of the boards a board = NAME, or use --bench-scenario.")
         self._folder = project_folder(scenario) if scenario else None
-        self._base = load(scenario) if scenario else self._default(boards[0] if boards else Scenario().board)
+        self._base = (
+            load(scenario) if scenario else self._default(boards[0] if boards else Scenario().board, where)
+        )
         self._boards = list(boards) or [self._base.board]
         self.link_kind = self._base.link.kind
         self.networks: list[Network] = []
@@ -133,7 +136,7 @@ class Bench:
         while self.networks:
             self.networks.pop().close()
 
-    def _default(self, board: str) -> Scenario:
+    def _default(self, board: str, where: str | Path) -> Scenario:
         kind = load_board(board).link.kind
         link: dict[str, Any] = {"kind": kind}
         if self._file:
@@ -142,7 +145,9 @@ class Bench:
             link["region"] = "EU868"
         driver, sensors = ("ms5837", _WATER) if kind in ("nm3", "micromodem") else ("sht4x", _AIR)
         wired = {name: signal | {"driver": driver} for name, signal in sensors.items()}
-        return load(Scenario(name="the bench"), {"board": board, "link": link, "sensors": wired})
+        return validate(
+            Scenario, {"name": "the bench", "board": board, "link": link, "sensors": wired}, where
+        )
 
     def _entries(self, count: int, switched: set[int]) -> list[BenchBoard]:
         """A real bench's board for each node."""

@@ -1,6 +1,7 @@
 """Running motes as a test sees them: their consoles, what the sinks deliver, and one timeline."""
 
 import contextlib
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from ..virtual import VirtualBoard
 
 _TIMELINE_LINES = 100_000
+_TRACEBACK = re.compile(r'  File "main\.py".*\n(?:  File .*\n)*(\w.*)')
 _BOOT_S = 30
 _MOST_BOOTS = 256  # in one test
 
@@ -44,7 +46,7 @@ class Mote:
 
     @property
     def crashed(self) -> bool:
-        return self.printed.count("Traceback (most recent") > self.printed.count("KeyboardInterrupt")
+        return any(not error.startswith("KeyboardInterrupt") for error in _TRACEBACK.findall(self.printed))
 
     def status(self) -> dict[str, Any]:
         return self.console.status()

@@ -7,10 +7,10 @@ import random
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..boards import Board
-from ..devices.chip import MS, US, UartChip
+from ..devices.chip import MS, US, S, UartChip
 from ..devices.wiring import Hardware
 from ..errors import RunError
 from . import image
@@ -22,11 +22,18 @@ from .world import World
 _POWER_ON, _HARD_RESET, _WATCHDOG, _SOFT_RESET = 1, 2, 3, 5
 _BOOT_NS = 50 * MS
 _PATIENCE_S = 5  # real seconds without a word, after which time stops waiting for a board
+_INTERRUPT_S = 1
 _ROM_BYTES = 30_000  # the heap that the stand-ins take
 _LONGEST_WATCHDOG_MS = {"rp2": 8388, "stm32": 32_768}
 _CHIP_ID_BYTES = {"esp32": 6, "stm32": 12}
 _RAW_PROMPT, _PROMPT = b"raw REPL; CTRL-B", b"\n>>> "
 _LATER = object()  # what a request gives when its reply is yet to come, or never will
+
+
+class _Sleep(NamedTuple):
+    request: int
+    woken_by: str
+    since_ns: int
 
 
 class VirtualBoard:
@@ -54,6 +61,7 @@ class VirtualBoard:
         self.powered = False
         self.flash_operations = 0
         self.resets = 0
+        self.dozed_s = 0.0  # in light sleep
         self._world = world
         self._random = random.Random(None if seed is None else f"{seed} {index}")
         identity = self._random if seed is not None else random.Random(str(flash.resolve()))
@@ -68,13 +76,14 @@ class VirtualBoard:
         self._rate = 1.0
         self._in_step = False
         self._heard_s: float | None = None  # when a board that is computing last spoke
-        self._asleep: tuple[int, str] | None = None  # the request's number, and what ends the sleep
-        self._interrupted = False
+        self._asleep: _Sleep | None = None
+        self._after_interrupt: bytes | None = None  # the input behind a Ctrl-C that is yet to strike
         self._wakes_on_pin = False
         self._watchdog_ns = self._fed_ns = 0
-        self._raw = False
+        self._raw = self._stalled = False
         self._recent = b""
         self._number = 0
+        self._check = object()  # the latest that is planned of the watchdog
         self.place = Place(world, index, self)
         self.hardware = Hardware(board, self.place, serial=index)
         self.serial = Cable(world, port, baud, self._type, index)
@@ -101,6 +110,13 @@ class VirtualBoard:
         """Lose power halfway through the Nth flash operation from now. None calls that off."""
         self._cut_at = math.inf if operations is None else self.flash_operations + operations
 
+    def stall(self) -> None:
+        """Until the next reset, take no more of its output: a USB host that has the port open and hangs."""
+        with self._world.paused():
+            if self._process and not self._stalled:
+                self._world.unwatch(self._process.output)
+                self._stalled = True
+
     def close(self) -> None:
         self._end()
         self.serial.vanish()
@@ -109,12 +125,20 @@ class VirtualBoard:
     # For the world and the chips
 
     def computing(self) -> bool:
-        """Must time wait for this board?"""
-        return self._heard_s is not None and time.monotonic() < self._heard_s + _PATIENCE_S
+        """Must time wait for this board? One that keeps Ctrl-C waiting is interrupted now."""
+        if self._heard_s is None:
+            return False
+        silent_s = time.monotonic() - self._heard_s
+        if self._process and self._after_interrupt is not None and silent_s > _INTERRUPT_S:
+            self._process.interrupt()
+            self._type_the_rest()
+        return silent_s < _PATIENCE_S
 
     def wake(self) -> None:
         """The link wants attention."""
-        if self._asleep and (self._asleep[1] == "events" or (self._asleep[1] and self._wakes_on_pin)):
+        if self._asleep and (
+            self._asleep.woken_by == "events" or (self._asleep.woken_by and self._wakes_on_pin)
+        ):
             self._resume_soon()
 
     # Resets
@@ -163,10 +187,11 @@ class VirtualBoard:
         if process := self._process:
             self._pass_output()
             self._world.unwatch(process.requests)
-            self._world.unwatch(process.output)
+            if not self._stalled:
+                self._world.unwatch(process.output)
             process.end()
-        self._process = self._asleep = self._heard_s = None
-        self._interrupted = self._wakes_on_pin = False
+        self._process = self._asleep = self._heard_s = self._after_interrupt = None
+        self._wakes_on_pin = self._stalled = False
 
     def _soft_reset(self) -> None:
         """The interpreter has exited, which is what Ctrl-D does to the unix port."""
@@ -194,15 +219,23 @@ class VirtualBoard:
             data = data.rpartition(b"\x03")[2]
             # A signal would strike anywhere, even inside littlefs, so it is the last resort.
             if self._asleep or self.computing():
-                self._interrupted = True
+                self._after_interrupt = b""
             else:
                 process.interrupt()
-        process.type(data)
-        if self._asleep and (self._asleep[1] or self._interrupted):
+        if self._after_interrupt is None:
+            process.type(data)
+        else:
+            self._after_interrupt += data
+        if self._asleep and (self._asleep.woken_by or self._after_interrupt is not None):
             self._resume_soon()
 
+    def _type_the_rest(self) -> None:
+        if self._process and self._after_interrupt:
+            self._process.type(self._after_interrupt)
+        self._after_interrupt = None
+
     def _pass_output(self) -> None:
-        if self._process and (data := self._process.printed()):
+        if self._process and not self._stalled and (data := self._process.printed()):
             seen = self._recent + data
             if (raw := seen.rfind(_RAW_PROMPT)) != (friendly := seen.rfind(_PROMPT)):
                 self._raw = raw > friendly
@@ -240,7 +273,7 @@ class VirtualBoard:
         hardware = self.hardware
         return {
             "look": lambda: None,
-            "repl": self._leave_step,
+            "leave_step": self._leave_step,
             "sleep": self._sleep,
             "reset": self._reset_itself,
             "watchdog": self._set_watchdog,
@@ -262,26 +295,28 @@ class VirtualBoard:
 
     def _leave_step(self) -> None:
         self._in_step = False
+        self._type_the_rest()
         self._heard_s = None
 
     def _sleep(self, span_us: int, woken_by: str) -> object:
         self._pass_output()
         self._heard_s = None
-        sleep = self._asleep = self._number, woken_by
+        sleep = self._asleep = _Sleep(self._number, woken_by, self._world.now_ns)
         end_ns = self._booted_ns + math.ceil((self._local_us() + span_us) * US / self._rate) + 1
-        self._world.call_at(0 if self._interrupted else end_ns, lambda: self._resume(sleep))
+        self._world.call_at(end_ns if self._after_interrupt is None else 0, lambda: self._resume(sleep))
         return _LATER
 
     def _resume_soon(self) -> None:
         sleep = self._asleep
         self._world.call_at(0, lambda: self._resume(sleep))
 
-    def _resume(self, sleep: tuple[int, str] | None) -> None:
+    def _resume(self, sleep: _Sleep | None) -> None:
         if sleep and sleep is self._asleep:
             self._asleep = None
             self._heard_s = time.monotonic() if self._in_step else None
-            self._reply(sleep[0], error="interrupt" if self._interrupted else None)
-            self._interrupted = False
+            self.dozed_s += (self._world.now_ns - sleep.since_ns) / S * (sleep.woken_by == "doze")
+            self._reply(sleep.request, error=None if self._after_interrupt is None else "interrupt")
+            self._type_the_rest()
 
     def _reset_itself(self, cause: int, after_us: int) -> None:
         """An RP2 resets through its watchdog, and reports it so."""

@@ -63,9 +63,9 @@ class Side:
         return self._now_us
 
     def leave_step(self) -> None:
-        """The REPL takes over, and time no longer waits for this board."""
+        """From now on, time does not wait for this board."""
         self._in_step = False
-        self.tell("repl")
+        self.tell("leave_step")
 
 
 side = Side(json.loads(os.getenv("FACTS")))

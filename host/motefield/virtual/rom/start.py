@@ -48,6 +48,22 @@ class Altered:
         return getattr(self._original, name)
 
 
+class RealTimeAsyncio:
+    """asyncio's queue is written in C and reads the real clock, so a board that uses it leaves the step."""
+
+    def __init__(self) -> None:
+        self._module: "Any" = None
+
+    def __getattr__(self, name: str) -> "Any":
+        if not self._module:
+            side.leave_step()
+            virtual = {module: sys.modules.pop(module) for module in ("time", "select")}
+            del sys.modules["asyncio"]
+            self._module = __import__("asyncio")
+            sys.modules.update(virtual)
+        return getattr(self._module, name)
+
+
 def _stand_ins() -> "dict[str, Any]":
     platform, machine = side.facts["platform"], side.facts["machine"]
     release = ".".join(map(str, sys.implementation.version[:3]))
@@ -55,6 +71,7 @@ def _stand_ins() -> "dict[str, Any]":
         None, sysname=platform, nodename=platform, release=release, version=release, machine=machine
     )
     modules = {
+        "asyncio": RealTimeAsyncio(),
         "machine": as_machine,
         "time": as_time,
         "select": as_select,
