@@ -18,11 +18,15 @@ class Moment(NamedTuple):
     label: str
     position_m: Sequence[Sequence[float]]
     """x, y and depth."""
-    battery: Sequence[float]
-    """The share left."""
+    battery: Sequence[float | None]
+    """The share left, where it is known."""
     alive: Sequence[int]
     next_hop: Sequence[int | None]
     """As an index of these sequences. Empty where the protocol keeps no routes."""
+
+
+def node_label(node: str, name: str) -> str:
+    return f"node {node}" + f" ({name})" * (name != node)
 
 
 def field_plot(names: Sequence[str], roles: Sequence[str], moments: Sequence[Moment]) -> Plot:

@@ -53,7 +53,7 @@ Part = Tile | Claim | Heading | Figure | Plot | Table | Listing
 
 
 def render_parts(parts: Iterable[Part]) -> str:
-    """The HTML inside the page's <main>. A live page puts it there anew and calls `motefield.draw()`."""
+    """The HTML inside the page's <main>. A live page fetches it anew; see assets/live.js."""
     drawn = [plot(part) if isinstance(part, Figure) else part for part in parts]
     return _templates().get_template("parts.html").render(parts=drawn)
 

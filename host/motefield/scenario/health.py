@@ -17,7 +17,7 @@ _LONGEST_S = 86_400
 
 class HealthSettings(Section):
     enabled: bool | None = None
-    """Whether motes report their battery, route and reset cause. Left out, boards do and emulated motes do not."""
+    """Whether motes report battery, route and reset cause. Left out, boards do and emulated motes do not."""
     interval_s: float | None = Field(None, ge=1, le=1e7)
     """The longest time between a mote's reports. Left out, 288 readings, and at most a day."""
 

@@ -15,16 +15,17 @@ motefield.scripts["field.js"] = (element, _, layout, { names, roles, deep, chang
       const [x, y, z] = [0, 1, 2].map((axis) => nodes.map((node) => (node === null ? null : position_m[node][axis])));
       return type === "scatter3d" ? { type, x, y, z } : { type, x, y };
     };
+    const charge = (node) => (battery[node] === null ? "not known" : `${(100 * battery[node]).toFixed(1)}%`);
     const group = (name, belongs, marker) => {
       const nodes = [...names.keys()].filter(belongs);
-      const text = nodes.map((node) => `${names[node]}, ${roles[node]}<br>battery ${(100 * battery[node]).toFixed(1)}%`);
+      const text = nodes.map((node) => `${names[node]}, ${roles[node]}<br>battery ${charge(node)}`);
       return { ...through(nodes), name, mode: "markers", text, hoverinfo: "text", marker: marker(nodes) };
     };
     const routes = next_hop.flatMap((hop, node) => (hop === null || !alive[node] ? [] : [node, hop, null]));
     const fixed = (node) => roles[node] === "sink" || roles[node] === "anchor";
     return [
       { ...through(routes), name: "routes", mode: "lines", hoverinfo: "skip", line: { color: "#8fa9bf", width: type === "scatter3d" ? 2 : 1 } },
-      group("motes", (node) => alive[node] && !fixed(node), (nodes) => ({
+      group("motes", (node) => alive[node] && !fixed(node) && battery[node] !== null, (nodes) => ({
         size,
         color: nodes.map((node) => 100 * battery[node]),
         cmin: 0,
@@ -32,6 +33,7 @@ motefield.scripts["field.js"] = (element, _, layout, { names, roles, deep, chang
         colorscale: [[0, "#d55e00"], [0.5, "#e6b800"], [1, "#0072b2"]],
         colorbar: { ticksuffix: "%", thickness: 10, len: 0.6, outlinewidth: 0 },
       })),
+      group("battery not known", (node) => alive[node] && !fixed(node) && battery[node] === null, () => ({ size, color: "#8fa9bf" })),
       group("sinks", (node) => alive[node] && roles[node] === "sink", () => ({ size: size + 4, symbol: "diamond", color: "#0d2c44" })),
       group("anchors", (node) => alive[node] && roles[node] === "anchor", () => ({ size, symbol: "square", color: "#009e73" })),
       group("down", (node) => !alive[node], () => ({ size: type === "scatter3d" ? size / 2 : size, symbol: "x", color: "#555" })),

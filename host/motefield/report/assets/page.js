@@ -19,8 +19,8 @@ const motefield = {
     return Plotly.react(element, data, { template, uirevision: "kept", ...layout }, config);
   },
 
-  draw() {
-    for (const element of document.querySelectorAll(".plot")) {
+  draw(within = document) {
+    for (const element of within.querySelectorAll(".plot")) {
       const { data, layout, extra } = JSON.parse(element.nextElementSibling.textContent);
       (this.scripts[element.dataset.script] ?? this.plot)(element, data, layout, extra);
     }

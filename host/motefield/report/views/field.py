@@ -1,6 +1,6 @@
 """The nodes and their routes, through time."""
 
-from ..field_plot import Moment, field_plot
+from ..field_plot import Moment, field_plot, node_label
 from ..figure import number
 from ..page import Part
 from ..run_folder import RunFolder
@@ -22,5 +22,5 @@ def parts(run: RunFolder) -> list[Part]:
         )
         for frame in run.timeline["frames"]
     ]
-    names = [f"node {node['id']}" + f" ({node['name']})" * (node["name"] != node["id"]) for node in run.nodes]
+    names = [node_label(node["id"], node["name"]) for node in run.nodes]
     return [field_plot(names, [node["role"] for node in run.nodes], moments)]

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 from ..figure import Curve, Figure
@@ -30,13 +31,24 @@ def parts(run: RunFolder) -> list[Part]:
             series[row["quantity"]][row["node"]].append((time, float(row["value"])))
     part = f"the first {MOST_ROWS:,} rows of " if len(rows) == MOST_ROWS else ""
     heading = Heading("Readings", f"Up to {MOST_NODES} motes, from {part}readings.csv.")
-    plots = [_plot(quantity, by_node, None if dated else run.unit) for quantity, by_node in series.items()]
+    plots = [
+        series_plot(quantity, by_node, None if dated else run.unit) for quantity, by_node in series.items()
+    ]
     return [heading, *plots] if plots else []
 
 
-def _plot(quantity: str, by_node: dict[str, Points], unit: str | None) -> Plot:
-    """`unit` is that of the times, or None if they are dates."""
-    thinned = {node: _thin(sorted(points)) for node, points in by_node.items() if points}
+def series_plot(
+    quantity: str,
+    by_node: dict[str, Points],
+    unit: str | None,
+    written: Callable[[Any], Any] = lambda time: time,
+) -> Plot:
+    """`unit` is that of the times, or None if they are dates once `written`."""
+    thinned = {
+        node: [(written(time), value) for time, value in _thin(sorted(points))]
+        for node, points in by_node.items()
+        if points
+    }
     curves = [Curve(f"node {node}", *zip(*points, strict=True)) for node, points in thinned.items()]
     drawn = plot(Figure(quantity, f"time ({unit})" if unit else "time", quantity, curves))
     drawn.layout["xaxis"]["type"] = "linear" if unit else "date"

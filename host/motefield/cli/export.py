@@ -1,0 +1,60 @@
+"""`motefield export`."""
+
+import io
+import os
+import sys
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from ..errors import InputError
+from .output import note
+
+
+def command(
+    db: Annotated[Path, typer.Argument(metavar="DB", help="A gateway's database. It may be in use.")],
+    since: Annotated[
+        str | None, typer.Option("--from", metavar="TIME", help="ISO 8601, in UTC unless it has an offset.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option("--to", metavar="TIME", help="Up to, but not at, this.")
+    ] = None,
+    nodes: Annotated[list[int] | None, typer.Option("--node", metavar="ID", help="May be repeated.")] = None,
+    form: Annotated[
+        Literal["csv", "jsonl"] | None,
+        typer.Option("--format", help="Left out, csv, or jsonl for such a file."),
+    ] = None,
+    table: Annotated[
+        Literal["readings", "positions", "health"], typer.Option(help="What to write.")
+    ] = "readings",
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A new file, in place of stdout.")] = None,
+) -> None:
+    """Write readings in order of time, with the columns of readings.csv."""
+    from ..gateway.export import export
+
+    first, last = _time("--from", since), _time("--to", until)
+    form = form or ("jsonl" if out and out.suffix in (".jsonl", ".ndjson") else "csv")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    try:
+        done = export(
+            db, out or sys.stdout, kind=table, form=form, since=first, until=last, nodes=nodes or ()
+        )
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return
+    if out:
+        note(f"Wrote {done.rows:,} rows to {out}.")
+    if done.uncertain:
+        fate = "are left out by --from and --to" if first or last else "come first, with no time"
+        note(f"{done.uncertain:,} {table} have an uncertain time. They {fate}.")
+
+
+def _time(option: str, text: str | None) -> datetime | None:
+    try:
+        return None if text is None else datetime.fromisoformat(text)
+    except ValueError:
+        raise InputError(f"{option} {text}: write it as 2027-03-01 or 2027-03-01T12:00+01:00.") from None

@@ -1,0 +1,189 @@
+"""Empties one sink into the database, and gives it the orders that wait there."""
+
+import threading
+from collections import Counter
+from typing import Any
+
+from ..console import Batch, Console, Disconnected
+from ..errors import InputError, RunError
+from ..sink.decoders.health import Health
+from ..sink.decoders.orders import order
+from .database import StorageError
+from .host_clock import HostClock
+from .recorder import Recorder
+from .trouble import Trouble, log
+
+_POLL_S = 0.25
+_RETRY_S = 1.0
+_ALIVE_MS = 30_000  # how often an idle sink is written down as heard
+_REFUSALS = {
+    "other_sensors": "a mote is not in the scenario, or was flashed with other sensors",
+    "malformed": "a packet cannot be read with this scenario and this release",
+}
+
+
+class Collector:
+    """`attach` a sink's console, then `poll` it. Any call may be cut short and made again."""
+
+    def __init__(self, recorder: Recorder, clock: HostClock | None = None) -> None:
+        self.counts: Counter[str] = Counter()
+        self._recorder = recorder
+        self._database = recorder.database
+        self._clock = clock or HostClock()
+        self._alive_ms = 0
+
+    def attach(self, console: Console) -> None:
+        self._console = console
+        self._greet()
+
+    def poll(self) -> bool:
+        """Move one batch. Returns whether the sink has more."""
+        console, clock, recorder = self._console, self._clock, self._recorder
+        batch, exchange = clock.timed(console.emitted)
+        if batch.boot != self._boot:  # it may even be another board
+            self._greet()
+            return True
+        uptime_ms = batch.uptime_us // 1000
+        step_ms = clock.step_ms(exchange, batch.boot, uptime_ms)
+        with recorder.recording():
+            if step_ms:
+                recorder.clocks.shift(clock.run, step_ms)
+                self._database.execute("UPDATE nodes SET heard_ms = min(heard_ms, ?)", (exchange.wall_ms,))
+            if tie := clock.tie(exchange, uptime_ms):
+                recorder.clocks.tie(self._node, batch.boot, tie)
+                if abs(tie.time_ms - self._alive_ms) > _ALIVE_MS:
+                    recorder.heard_at(self._node, tie.time_ms)
+                    self._alive_ms = tie.time_ms
+            for record in batch.records:
+                recorder.take(self._node, record)
+            dropped = self._count_dropped(batch)
+        clock.remember(exchange, batch.boot, uptime_ms)
+        self._tell(step_ms, dropped)
+        console.acknowledge(batch)
+        for command in recorder.commands:
+            console.command(command.data)
+        self._give_order()
+        return batch.waiting > 0
+
+    def _greet(self) -> None:
+        recorder = self._recorder
+        status = self._console.status()
+        self._node, member = status["node"], recorder.plan.by_id.get(status["node"])
+        if status["role"] != "sink" or member is None or member.role != "sink":
+            raise InputError(
+                f"the board at {self._console.name} is node {self._node}, not a sink of "
+                f"{recorder.plan.scenario.name}. Give the sink's port, or use motefield download."
+            )
+        self._version = _settings_version(status)
+        uptime_ms = round(1000 * status["uptime_s"])
+        with recorder.recording():
+            recorder.health(
+                Health(
+                    self._node, status["boot"], uptime_ms, None, None, self._version, 0, status["reset_cause"]
+                )
+            )
+        self._boot = status["boot"]
+
+    def _count_dropped(self, batch: Batch) -> int:
+        seen = self._database.number("SELECT board_dropped FROM nodes WHERE node = ?", self._node)
+        dropped = batch.lost - seen if batch.lost >= seen else batch.lost  # fewer means another board
+        if batch.lost != seen:
+            query = "UPDATE nodes SET dropped = dropped + ?, board_dropped = ? WHERE node = ?"
+            self._database.execute(query, (dropped, batch.lost, self._node))
+        return dropped
+
+    def _tell(self, step_ms: int, dropped: int) -> None:
+        counts = self._recorder.counts
+        if step_ms:
+            log.warning(
+                "The clock was stepped by %+.1f s. This run's times were moved with it.", step_ms / 1000
+            )
+        if dropped:
+            log.warning(
+                "The queue of sink %d was full, and it dropped its %d oldest packets. "
+                "The motes' own logs still have those readings: see motefield download.",
+                self._node,
+                dropped,
+            )
+        for reason, meaning in _REFUSALS.items():
+            if counts[reason] and not self.counts[reason]:
+                log.warning(
+                    "Sink %d: %s. Such packets are kept in the table refused, "
+                    "and are read when the gateway starts with a scenario that fits them.",
+                    self._node,
+                    meaning,
+                )
+        self.counts += counts + Counter(dropped=dropped)
+
+    def _give_order(self) -> None:
+        """Orders are numbered only now, after the newest that this field is known to have."""
+        database = self._database
+        query = (
+            "SELECT id, version, air_name, air_value, node FROM orders "
+            "WHERE NOT refused AND (version > ? OR version IS NULL) ORDER BY id LIMIT 1"
+        )
+        with database.explained():
+            row = database.execute(query, (self._version,)).fetchone()
+        if row is None:
+            return
+        number, version, *change = row
+        if version is None:
+            present = _settings_version(self._console.status())
+            with database.transaction():
+                newest = max(present, database.number("SELECT max(version) FROM orders"))
+                newest = max(newest, database.number("SELECT max(settings_version) FROM nodes"))
+                database.execute(
+                    "UPDATE orders SET version = coalesce(version, ?) WHERE id = ?", (newest + 1, number)
+                )
+                version = database.number("SELECT version FROM orders WHERE id = ?", number)
+        self._console.command(order(version, *change))
+        present = _settings_version(self._console.status())
+        with database.transaction():
+            self._recorder.confirmed(self._node, present)
+            database.execute("UPDATE orders SET refused = ? WHERE id = ?", (present < version, number))
+        self._version = present
+        log.info("Sink %d %s order %d.", self._node, "refused" if present < version else "took", number)
+
+
+def _settings_version(status: dict[str, Any]) -> int:
+    return int(status["state"].get("settings_version", 0))
+
+
+def open_at_start(port: str) -> Console | None:
+    """None if the board is not plugged in yet. A port that is busy or forbidden is an error."""
+    try:
+        return Console.open(port)
+    except Disconnected:
+        return None
+
+
+def collect(collector: Collector, port: str, console: Console | None, stop: threading.Event) -> None:
+    """Poll until `stop`, through pulled cables and full disks."""
+    cable, disk = Trouble(), Trouble()
+    attached = ever_attached = False
+    try:
+        while not stop.is_set():
+            try:
+                console = console or Console.open(port)
+                if not attached:
+                    collector.attach(console)
+                    attached = ever_attached = True
+                    log.info("Reading the sink at %s.", port)
+                    cable = Trouble()
+                more = collector.poll()
+                disk.over("The database can be written again.")
+                stop.wait(0 if more else _POLL_S)
+            except StorageError as error:
+                disk.say(f"{error} Until then the sink keeps its readings.")
+                stop.wait(_RETRY_S)
+            except (RunError, InputError) as error:
+                if isinstance(error, InputError) and not ever_attached:
+                    raise
+                cable.say(f"{error} Trying again.")
+                if console:
+                    console.port.close()
+                console, attached = None, False
+                stop.wait(_RETRY_S)
+    finally:
+        if console:
+            console.port.close()

@@ -1,0 +1,84 @@
+"""Merges a retrieved mote's own log into the database."""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from motecore.frame import BadFrame
+from motecore.node import DELIVERED
+
+from ..console import Console, Emitted
+from ..errors import InputError
+from ..rawlog import packet_of
+from ..scenario.files import ScenarioLike, load
+from ..scenario.plan import Plan
+from .database import Database
+from .host_clock import HostClock
+from .recorder import Recorder, Source
+
+_RECORDS_A_COMMIT = 500
+
+
+@dataclass(frozen=True)
+class Merged:
+    """What became of a log's samples."""
+
+    node: int
+    new: int
+    improved: int  # known only to within a tolerance until now
+    known: int
+    refused: int  # not of this scenario; kept as bytes
+    uncertain: int  # this node's readings in the database that have no time
+
+
+def download(
+    port: str,
+    db: str | Path,
+    scenario: ScenarioLike | None = None,
+    progress: Callable[[float], object] = lambda share: None,
+) -> Merged:
+    """Read the log of the mote at a port, and leave it there. Only a new database needs the `scenario`."""
+    path = Path(db)
+    if scenario is None and not path.exists():
+        raise InputError(f"{path} does not exist. Give the gateway's --db, or --scenario to start a new one.")
+    given = Plan(load(scenario)) if scenario else None
+    with Console.open(port) as console, Database(path, "rwc" if given else "rw") as database:
+        if given:
+            database.register(given)
+        recorder = Recorder(database, given or Plan(database.scenario()))
+        recorder.retry_refused()
+        return merge_log(console, recorder, HostClock(), progress)
+
+
+def merge_log(
+    console: Console,
+    recorder: Recorder,
+    clock: HostClock,
+    progress: Callable[[float], object] = lambda share: None,
+) -> Merged:
+    status, exchange = clock.timed(console.status)
+    node = status["node"]
+    if tie := clock.tie(exchange, round(1000 * status["uptime_s"])):
+        with recorder.recording():
+            recorder.clocks.tie(node, status["boot"], tie)
+    counts: Counter[str] = Counter()
+    log = console.log(progress)
+    while records := list(itertools.islice(log, _RECORDS_A_COMMIT)):
+        with recorder.recording():
+            for record in records:
+                recorder.take(node, Emitted(0, 0, 0, _as_delivered(record)), Source.LOG)
+        counts += recorder.counts + Counter(read=len(records))
+    new, improved, known = counts["new"], counts["improved"], counts["duplicates"]
+    uncertain = recorder.database.number(
+        "SELECT count(*) FROM samples WHERE time_ms IS NULL AND node = ?", node
+    )
+    return Merged(node, new, improved, known, counts["read"] - new - improved - known, uncertain)
+
+
+def _as_delivered(record: bytes) -> bytes:
+    try:
+        return DELIVERED + packet_of(record).pack(0)
+    except BadFrame:
+        return DELIVERED + record

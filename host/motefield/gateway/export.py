@@ -1,0 +1,104 @@
+"""Streams a database's rows as CSV or JSON Lines, in order of time."""
+
+import csv
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal, NamedTuple, TextIO
+
+from ..errors import InputError
+from ..spreadsheet import inert
+from .database import ISO_TIME, Database
+from .records import DETAILS, TABLES, as_object, columns, source
+
+_ROWS_AT_ONCE = 2000
+_CELLS = {
+    "quantity": "inert(quantity)",
+    "reason": "inert(reason)",
+    "reset_cause": "inert(reset_cause)",
+    "value": "CASE WHEN value IS NOT NULL THEN printf('%.*f', decimals, value) END",
+}
+
+
+class Exported(NamedTuple):
+    rows: int
+    uncertain: int  # samples of these nodes that have no time; no time range holds them
+
+
+def export(
+    db: str | Path,
+    out: TextIO | str | Path,
+    *,
+    kind: Literal["readings", "positions", "health"] = "readings",
+    form: Literal["csv", "jsonl"] = "csv",
+    since: datetime | None = None,
+    until: datetime | None = None,
+    nodes: Sequence[int] = (),
+) -> Exported:
+    """Write the rows from `since` up to, but not at, `until`. A time with no zone is in UTC.
+
+    Rows whose time is uncertain come first, with no time. A file appears only when it is whole.
+    """
+    if kind not in TABLES or form not in ("csv", "jsonl"):
+        raise InputError(f"cannot export {kind} as {form}. Choose from {', '.join(TABLES)}; csv or jsonl.")
+    if since and until and _ms(since) >= _ms(until):
+        raise InputError("--from is not before --to. Swap them.")
+    with Database(Path(db), "ro") as database:
+        for node in set(nodes) - {node for (node,) in database.execute("SELECT node FROM nodes")}:
+            raise InputError(f"--node {node}: {db} has no such node. Correct the id.")
+        # The plus keeps SQLite on the index of times, so that it has nothing to sort.
+        chosen = f"+node IN ({', '.join(str(int(node)) for node in nodes)})" if nodes else "1"
+        limits = [f"time_ms {sign} {_ms(time)}" for sign, time in ((">=", since), ("<", until)) if time]
+        rest = f"FROM {source(kind)} WHERE {' AND '.join([chosen, *limits])} ORDER BY time_ms, node"
+        with _opened(out) as file:
+            count = (_write_csv if form == "csv" else _write_lines)(database, kind, rest, file)
+        untimed = f"SELECT count(*) FROM {TABLES[kind]} WHERE time_ms IS NULL AND {chosen}"
+        return Exported(count, database.number(untimed))
+
+
+def _write_csv(database: Database, kind: str, rest: str, file: TextIO) -> int:
+    database.connection.create_function("inert", 1, lru_cache(1000)(lambda text: text and inert(text)))
+    cells = ", ".join(_CELLS.get(name, name) for name in DETAILS[kind])
+    cursor = database.execute(f"SELECT {ISO_TIME}, node, {cells} {rest}")
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(["time", "node", *DETAILS[kind]])
+    count = 0
+    while rows := cursor.fetchmany(_ROWS_AT_ONCE):
+        writer.writerows(rows)
+        count += len(rows)
+    return count
+
+
+def _write_lines(database: Database, kind: str, rest: str, file: TextIO) -> int:
+    encode, count = json.JSONEncoder(separators=(",", ":")).encode, 0
+    for row in database.execute(f"SELECT {columns(kind)} {rest}"):
+        file.write(encode(as_object(kind, row)) + "\n")
+        count += 1
+    return count
+
+
+def _ms(time: datetime) -> int:
+    return round(1000 * time.replace(tzinfo=time.tzinfo or UTC).timestamp())
+
+
+@contextmanager
+def _opened(out: TextIO | str | Path) -> Iterator[TextIO]:
+    if not isinstance(out, str | Path):
+        yield out
+        return
+    path = Path(out)
+    if path.exists():
+        raise InputError(f"{path} exists. Remove it, or give --out another name.")
+    if not path.parent.is_dir():
+        raise InputError(f"{path.parent} is not a folder. Make it, or give --out another name.")
+    unfinished = path.with_name(f".{path.name}.unfinished-{os.getpid()}")
+    try:
+        with unfinished.open("w", encoding="utf-8", newline="") as file:
+            yield file
+        unfinished.rename(path)
+    finally:
+        unfinished.unlink(missing_ok=True)

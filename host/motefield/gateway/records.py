@@ -1,0 +1,33 @@
+"""Stored rows as they leave the database: the columns of an export, and the objects of JSON."""
+
+from typing import Any
+
+from .database import ISO_TIME
+
+TABLES = {"readings": "samples", "positions": "positions", "health": "health"}
+DETAILS = {
+    "readings": ("quantity", "value", "status"),
+    "positions": ("x_m", "y_m", "radius_m", "anchors", "reason"),
+    "health": ("battery", "next_hop", "settings_version", "backlog", "reset_cause"),
+}
+STAMP = {
+    "time": ISO_TIME,
+    "node": "node",
+    "boot": "boot",
+    "uptime_ms": "uptime_ms",
+    "time_error_s": "time_error_ms / 1000.0",
+}
+
+
+def source(kind: str) -> str:
+    """The FROM clause of a kind's rows. CROSS keeps SQLite walking the samples by their index."""
+    return "samples CROSS JOIN measurements ON sample = id" if kind == "readings" else TABLES[kind]
+
+
+def columns(kind: str) -> str:
+    return ", ".join([*STAMP.values(), *DETAILS[kind]])
+
+
+def as_object(kind: str, row: tuple[Any, ...]) -> dict[str, Any]:
+    """A row of `columns`."""
+    return dict(zip((*STAMP, *DETAILS[kind]), row, strict=True), time_uncertain=row[0] is None)

@@ -1,0 +1,118 @@
+-- Version 1. Times are milliseconds since 1970 in UTC. docs/gateway.md describes each table.
+
+CREATE TABLE field (name TEXT NOT NULL, scenario TEXT NOT NULL);
+
+CREATE TABLE nodes (
+    node INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    role TEXT NOT NULL,
+    x_m REAL NOT NULL,
+    y_m REAL NOT NULL,
+    depth_m REAL NOT NULL,
+    heard_ms INTEGER,
+    newest_sample INTEGER,
+    settings_version INTEGER NOT NULL DEFAULT 0,
+    dropped INTEGER NOT NULL DEFAULT 0, -- packets that a sink overwrote before any gateway had them
+    board_dropped INTEGER NOT NULL DEFAULT 0 -- the present board's own count of those
+);
+
+CREATE TABLE samples (
+    id INTEGER PRIMARY KEY,
+    node INTEGER NOT NULL,
+    boot INTEGER NOT NULL,
+    uptime_ms INTEGER NOT NULL,
+    time_ms INTEGER,
+    time_error_ms INTEGER,
+    revision INTEGER NOT NULL UNIQUE,
+    source INTEGER NOT NULL,
+    UNIQUE (node, boot, uptime_ms)
+);
+CREATE INDEX samples_by_time ON samples (time_ms, node);
+
+CREATE TABLE measurements (
+    sample INTEGER NOT NULL REFERENCES samples ON DELETE CASCADE,
+    sensor INTEGER NOT NULL,
+    quantity TEXT NOT NULL,
+    value REAL,
+    decimals INTEGER NOT NULL,
+    status TEXT NOT NULL,
+    PRIMARY KEY (sample, sensor)
+) WITHOUT ROWID;
+
+CREATE VIEW readings AS
+SELECT strftime('%Y-%m-%dT%H:%M:%fZ', time_ms / 1000.0, 'unixepoch') AS time,
+    node, quantity, value, status, time_ms, time_error_ms, boot, uptime_ms
+FROM samples JOIN measurements ON sample = id;
+
+CREATE TABLE positions (
+    node INTEGER NOT NULL,
+    boot INTEGER NOT NULL,
+    uptime_ms INTEGER NOT NULL,
+    time_ms INTEGER,
+    time_error_ms INTEGER,
+    revision INTEGER NOT NULL UNIQUE,
+    x_m REAL,
+    y_m REAL,
+    radius_m REAL,
+    anchors INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    UNIQUE (node, boot, uptime_ms)
+);
+CREATE INDEX positions_by_node ON positions (node, time_ms);
+CREATE INDEX positions_by_time ON positions (time_ms, node);
+
+CREATE TABLE health (
+    node INTEGER NOT NULL,
+    boot INTEGER NOT NULL,
+    uptime_ms INTEGER NOT NULL,
+    time_ms INTEGER,
+    time_error_ms INTEGER,
+    revision INTEGER NOT NULL UNIQUE,
+    battery REAL,
+    next_hop INTEGER,
+    settings_version INTEGER NOT NULL,
+    backlog INTEGER NOT NULL,
+    reset_cause TEXT,
+    UNIQUE (node, boot, uptime_ms)
+);
+CREATE INDEX health_by_node ON health (node, time_ms);
+CREATE INDEX health_by_time ON health (time_ms, node);
+
+CREATE TABLE ties (
+    node INTEGER NOT NULL,
+    boot INTEGER NOT NULL,
+    uptime_ms INTEGER NOT NULL,
+    time_ms INTEGER NOT NULL,
+    error_ms INTEGER NOT NULL,
+    run INTEGER, -- the run of a gateway whose clock this rests on
+    PRIMARY KEY (node, boot, uptime_ms)
+) WITHOUT ROWID;
+
+CREATE TABLE refused (
+    node INTEGER NOT NULL, -- the board that handed the bytes over, and when by its own clock
+    boot INTEGER NOT NULL,
+    uptime_us INTEGER NOT NULL,
+    data BLOB NOT NULL,
+    source INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    UNIQUE (node, boot, uptime_us, data)
+);
+
+CREATE TABLE orders (
+    id INTEGER PRIMARY KEY,
+    given_ms INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    value REAL NOT NULL,
+    node INTEGER, -- NULL for every mote
+    air_name TEXT NOT NULL,
+    air_value INTEGER NOT NULL,
+    version INTEGER UNIQUE, -- NULL until a gateway takes it
+    refused INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE TABLE published (
+    broker TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    revision INTEGER NOT NULL,
+    PRIMARY KEY (broker, kind)
+);

@@ -1,0 +1,87 @@
+"""The gateway: a thread for each sink, one for MQTT and one for the page."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..console import Console
+from ..errors import InputError
+from ..scenario.files import ScenarioLike, load
+from ..scenario.plan import Plan
+from .broker import Mqtt
+from .collector import Collector, collect, open_at_start
+from .database import Database
+from .recorder import Recorder, check_storable
+from .trouble import log
+
+_COUNTED = ("new", "duplicates", "dropped", "other_sensors", "malformed")
+
+
+def run_gateway(
+    scenario: ScenarioLike,
+    ports: str | Sequence[str],
+    db: str | Path,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    mqtt: Mqtt | None = None,
+    serve: str | None = None,
+    stop: threading.Event | None = None,
+) -> dict[str, int]:
+    """Store what the sinks at these ports receive, until `stop` is set or Ctrl-C. Returns this run's counts.
+
+    `serve` is the HOST:PORT of the live page. Events go to the logger `motefield.gateway`.
+    """
+    plan, path, stop = Plan(load(scenario, settings)), Path(db), stop or threading.Event()
+    ports = [ports] if isinstance(ports, str) else list(dict.fromkeys(ports))
+    if not ports:
+        raise InputError("a gateway needs a sink. Give its --port.")
+    check_storable(plan)
+    jobs: list[Callable[[], Counter[str] | None]] = []
+    if mqtt:
+        from .publisher import publish
+
+        jobs.append(partial(publish, path, mqtt.broker(plan.scenario.name), stop))
+    with ExitStack() as stack:
+        for port in ports:  # first, so that a second gateway on a port changes nothing
+            console = open_at_start(port)
+            jobs.append(partial(_collect, path, plan, port, console and stack.enter_context(console), stop))
+        with Database(path, "rwc") as database:
+            database.register(plan)
+            if gained := Recorder(database, plan).retry_refused():
+                log.info("%d readings that were refused earlier fit this scenario, and are stored.", gained)
+        if serve:
+            from .server import LiveServer
+
+            server = stack.enter_context(LiveServer(path, plan, serve))
+            threading.Thread(target=server.serve_forever, name="live page", daemon=True).start()
+            stack.callback(server.shutdown)
+            log.info("The live page is at %s", server.url)
+        totals = sum((future.result() or Counter() for future in _run(jobs, stop)), Counter[str]())
+    return {name: totals[name] for name in _COUNTED}
+
+
+def _run(
+    jobs: list[Callable[[], Counter[str] | None]], stop: threading.Event
+) -> list[Future[Counter[str] | None]]:
+    """When one job ends, or at Ctrl-C, all do."""
+    with ThreadPoolExecutor(len(jobs), "gateway") as pool:
+        futures = [pool.submit(job) for job in jobs]
+        with suppress(KeyboardInterrupt):
+            while not wait(futures, 0.5, FIRST_COMPLETED).done:  # Windows interrupts no endless wait
+                pass
+        stop.set()
+    return futures
+
+
+def _collect(
+    path: Path, plan: Plan, port: str, console: Console | None, stop: threading.Event
+) -> Counter[str]:
+    with Database(path) as database:
+        collector = Collector(Recorder(database, plan))
+        collect(collector, port, console, stop)
+        return collector.counts
