@@ -1,47 +1,126 @@
-"""Output folders that appear whole or not at all, and that never replace a user's own files."""
+"""Results that appear whole or not at all, and that never replace a user's own files."""
 
+import errno
+import json
+import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from .errors import InputError
+from .errors import InputError, RunError
 
-MANIFEST = ".motefield"  # lists the files that we wrote into a folder
+MANIFEST = ".motefield"  # the files that we wrote into a folder, with the CRC-32 of each editable one
+FORMAT = 1
+
+_SCRATCH = ".unfinished-"
+_MARKS_WHOLE = ("summary.json", "results.csv")  # the first to go and the last to come
+_EDITABLE = (".csv", ".toml", ".svg", ".pdf", ".lua")
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
-def output_folder(target: Path) -> Iterator[Path]:
+def writing(target: Path) -> Iterator[None]:
+    """Turns a lack of room or of permission into a message."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (*_NO_ROOM, errno.EROFS, errno.EACCES, errno.ENOTDIR):
+            raise
+        cure = "Free some space, or write" if error.errno in _NO_ROOM else "Write"
+        raise RunError(f"cannot write {target}: {error.strerror}. {cure} somewhere else.") from None
+
+
+def make_folder(folder: Path, undo: ExitStack) -> None:
+    """Make a folder and those above it. `undo` removes again the ones that are still empty."""
+
+    def remove() -> None:
+        with suppress(OSError):
+            folder.rmdir()
+
+    if not folder.exists():
+        make_folder(folder.parent, undo)
+        folder.mkdir(exist_ok=True)
+        undo.callback(remove)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Afterwards the file is either as it was or complete."""
+    partial = path.with_name(f"{_SCRATCH}{os.getpid()}")
+    with writing(path), ExitStack() as undo:
+        make_folder(path.parent, undo)
+        undo.callback(partial.unlink, missing_ok=True)
+        partial.write_bytes(content)
+        partial.replace(path)
+
+
+@contextmanager
+def output_folder(target: Path, *, claim: bool = False) -> Iterator[Path]:
     """A scratch folder whose files move to `target` on success, in place of an earlier result's.
 
-    Other files in `target` stay. If one of them has the name of a result, nothing is moved.
+    Other files in `target` stay. If one of them has the name of a result, or if an earlier result has been
+    edited, nothing is moved. `claim` marks `target` as ours at once, for a job that keeps its progress there.
     """
     if target.exists() and not target.is_dir():
         raise InputError(f"{target} is a file. Give --out a folder.")
     manifest = target / MANIFEST
-    if target.exists() and not manifest.exists() and any(target.iterdir()):
+    if not manifest.exists() and any(not path.name.startswith(_SCRATCH) for path in target.glob("*")):
         raise InputError(
             f"{target} holds files that motefield did not write. Give --out a new or empty folder."
         )
-    ours = set(manifest.read_text(encoding="utf-8").splitlines()) if manifest.exists() else set()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=f".{target.resolve().name}-unfinished-", dir=target.parent))
-    try:
+    _ours(target)
+    with writing(target), ExitStack() as undo:
+        make_folder(target, undo)
+        if claim and not manifest.exists():
+            _write_manifest(target, {})
+        scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=target))
+        undo.callback(shutil.rmtree, scratch)
         yield scratch
-        names = {path.name for path in scratch.iterdir()}
-        for name in sorted(names - ours):
-            if (target / name).exists():
-                raise InputError(
-                    f"{target / name} is not motefield's. Move it, or give --out another folder."
-                )
-        target.mkdir(exist_ok=True)
-        manifest.write_text("\n".join(sorted(names | ours)), encoding="utf-8")
-        for path in list(target.iterdir()):  # first, so that old and new never stand side by side
-            if path.name in ours:
-                path.unlink()
-        for name in sorted(names, key=lambda name: name == "summary.json"):  # the summary marks it whole
-            shutil.move(scratch / name, target / name)
-        manifest.write_text("\n".join(sorted(names)), encoding="utf-8")
-    finally:
-        shutil.rmtree(scratch)
+        _move(scratch, target)
+
+
+def _move(scratch: Path, target: Path) -> None:
+    old = _ours(target)
+    new = {path.name: _checksum(path) for path in sorted(scratch.iterdir())}
+    for name in new:
+        if name not in old and os.path.lexists(target / name):
+            raise InputError(f"{target / name} is not motefield's. Move it, or give --out another folder.")
+    _write_manifest(scratch, new)  # from here on nothing needs room
+    for name in sorted(old, key=lambda name: name not in _MARKS_WHOLE):
+        (target / name).unlink()
+    for name in [MANIFEST, *sorted(new, key=lambda name: name in _MARKS_WHOLE)]:
+        (scratch / name).replace(target / name)
+
+
+def _write_manifest(folder: Path, files: dict[str, int | None]) -> None:
+    (folder / MANIFEST).write_text(json.dumps({"format": FORMAT, "files": files}) + "\n", encoding="utf-8")
+
+
+def _ours(target: Path) -> list[str]:
+    """The files of an earlier result, none of which may have been edited."""
+    try:
+        manifest = json.loads((target / MANIFEST).read_bytes())
+        if manifest["format"] > FORMAT:
+            raise InputError(f"{target} is from a newer motefield. Upgrade, or give --out another folder.")
+        checksums = dict(manifest["files"])
+    except (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+        return []
+    paths = [path for path in sorted(target.iterdir()) if path.name in checksums]
+    for path in paths:
+        if _checksum(path) != checksums[path.name]:
+            raise InputError(
+                f"{path} has been edited, and would be replaced. Move it, or give --out another folder."
+            )
+    return [path.name for path in paths]
+
+
+def _checksum(path: Path) -> int | None:
+    if path.suffix not in _EDITABLE:
+        return None
+    total = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            total = zlib.crc32(block, total)
+    return total

@@ -5,6 +5,7 @@ import secrets
 import shutil
 import tomllib
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +14,16 @@ from .boards import builtin_boards, load_board
 from .commented import commented_toml
 from .errors import InputError
 from .flash.modules import needed
+from .folders import make_folder, writing
 from .project import APP_FILE, BENCH_FILE, KEY_BYTES, KEY_FILE
 from .resources import SCENARIOS
 from .scenario import links
-from .scenario.files import PROJECT_FILE, dump, find, load, own_files
+from .scenario.files import FILE_KEYS, PROJECT_FILE, dump, find, load, own_files, read_data
+from .scenario.link import LinkSettings
 from .scenario.model import Scenario
 from .scenario.plan import Plan
 from .scenario.regions import REGIONS
-from .scenario.section import read_toml
+from .scenario.section import respell
 from .scenario.slot import own_class
 
 _IGNORED = ("*.key", "virtual/", "runs/", "__pycache__/")  # virtual boards' flash holds the key
@@ -104,16 +107,17 @@ def _scenario(
 ) -> Scenario:
     """`source` with security on, and with its board and its link changed together."""
     path = find(source)
-    given = read_toml(path).get("link", {})
+    given = read_data(path).get("link", {})
     if not isinstance(given, dict):
         raise InputError(f"{path}: link is not a table. Write it as [link].")
     if board:
         settings["board"] = board
+    if not str(settings.get("board", ".toml")).endswith(".toml"):
+        settings["board"] = str(settings["board"]).lower()
     settings.setdefault("security.enabled", True)
     kind = given.get("kind", "nm3")
-    wanted = settings.get("link.kind") or (
-        load_board(settings["board"]).link.kind if "board" in settings else kind
-    )
+    asked = load_board(settings["board"]).link.kind if "board" in settings else kind
+    wanted = respell(LinkSettings, {"kind": settings.get("link.kind", asked)}, "--set link")["kind"]
     if wanted != kind:
         kind, given = wanted, {"kind": wanted}
         fitting = [name for name in builtin_boards() if load_board(name).link.kind == kind]
@@ -148,7 +152,7 @@ def _own_files(scenario: Scenario, data: dict[str, Any], origin: Path) -> dict[s
             raise InputError(f"{path} and {files[path.name]!s} have the same name. Rename one.")
         table[key] = path.name
 
-    for section, key in (("field", "file"), ("traffic", "series")):
+    for section, key in FILE_KEYS:
         if key in data.get(section, {}):
             bring(data[section], key)
     for table in (data, *data.get("nodes", ())):
@@ -170,24 +174,22 @@ def _write(folder: Path, files: Mapping[str, bytes | Path]) -> list[Path]:
         raise InputError(
             f"{folder} already holds {', '.join(taken)}. Nothing was changed: name a new folder."
         )
-    folder.mkdir(parents=True, exist_ok=True)
-    _ignore(folder / ".gitignore")  # before there is a key to commit
-    written: list[Path] = []
-    try:
+    with writing(folder), ExitStack() as undo:
+        make_folder(folder, undo)
+        if not (folder / ".gitignore").exists():
+            undo.callback((folder / ".gitignore").unlink, missing_ok=True)
+        _ignore(folder / ".gitignore")  # before there is a key to commit
         for name, data in files.items():
             path = folder / name
-            path.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(path.parent, undo)
             path.touch(0o600 if name == KEY_FILE else 0o666, exist_ok=False)
-            written.append(path)
+            undo.callback(path.unlink)
             if isinstance(data, Path):
                 shutil.copyfile(data, path)
             else:
                 path.write_bytes(data)
-    except BaseException:
-        for path in written:
-            path.unlink()
-        raise
-    return written
+        undo.pop_all()
+    return [folder / name for name in files]
 
 
 def _ignore(path: Path) -> None:

@@ -42,8 +42,8 @@ def command(
     """Print target,x_m,y_m,radius_m for each target. Nine fixes in ten are within their radius."""
     from ..locate.api import locate
 
-    if map_file and map_file.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--map {map_file}: the map is a web page. Give a name that ends in .html.")
+    if map_file:
+        _check_map(map_file)
     with progress("Locating") as report:
         located = locate(
             anchors,
@@ -55,8 +55,8 @@ def command(
             progress=report,
         )
     if map_file:
+        from ..folders import write_whole
         from ..locate.map import survey_page
-        from ..studies.folder import write_whole
 
         write_whole(map_file, survey_page(located).encode())
     rows = _rows(located)
@@ -69,6 +69,16 @@ def command(
     writer.writeheader()
     writer.writerows(row | {"target": inert(row["target"])} for row in rows)
     _note_doubts(located)
+
+
+def _check_map(path: Path) -> None:
+    """A map may replace only a page that motefield drew."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--map {path}: the map is a web page. Give a name that ends in .html.")
+    if path.exists():
+        with path.open("rb") as file:
+            if b'<meta name="generator" content="motefield">' not in file.read(1000):
+                raise InputError(f"--map {path}: this page is not motefield's. Give another name.")
 
 
 def _rows(located: "Located") -> list[dict[str, Any]]:

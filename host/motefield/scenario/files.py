@@ -1,29 +1,31 @@
 """Scenarios from files, built-in names and `--set`, and back to TOML."""
 
 import copy
+import os
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from ..errors import InputError
-from ..resources import SCENARIOS
+from ..resources import BOARDS, SCENARIOS
 from .model import Scenario
-from .section import Section, closest, read_toml, validate
+from .section import Section, closest, read_toml, respell, validate
 from .slot import Slot, own_class
+from .spelling import plain
 
 PROJECT_FILE = "field.toml"
 
 ScenarioLike = Scenario | str | Path
 
+FILE_KEYS = (("field", "file"), ("traffic", "series"), ("mac", "policy"))
 _SLOT_KEYS = {
-    f"{name}.{field.default.chooser}"
+    (name, field.default.chooser): field.default
     for name, field in Scenario.model_fields.items()
     if isinstance(field.default, Slot)
 }
-_FILE_KEYS = {"field.file", "traffic.series", "mac.policy"}
 
 
 def builtin_scenarios() -> list[str]:
@@ -37,8 +39,8 @@ def find(scenario: str | Path) -> Path:
         return path
     if (path / PROJECT_FILE).is_file():
         return path / PROJECT_FILE
-    if str(scenario) in builtin_scenarios():
-        return SCENARIOS / f"{scenario}.toml"
+    if (name := _among(str(scenario), builtin_scenarios())) in builtin_scenarios():
+        return SCENARIOS / f"{name}.toml"
     raise InputError(
         f"{scenario}: no such file or built-in scenario. {closest(path.stem, builtin_scenarios())}"
     )
@@ -55,19 +57,28 @@ def load(scenario: ScenarioLike, settings: Mapping[str, Any] | None = None) -> S
         path = find(scenario)
         source = str(scenario if path.parent == SCENARIOS else path)
         name = path.resolve().parent.name if path.name == PROJECT_FILE else path.stem
-        data = {"name": name} | read_toml(path)
-        _anchor_paths(data, path.parent)
-    for key, value in (settings or {}).items():
-        _put(data, key, copy.deepcopy(value))
-    _anchor_paths(data, Path())
-    return validate(Scenario, data, f"{source} with your settings" if settings else source)
+        data = {"name": name} | read_data(path)
+    if settings:
+        source = f"{source} with your settings"
+        for key, value in settings.items():
+            _put(data, key, copy.deepcopy(value))
+        data = respell(Scenario, data, source)
+    _resolve(data, Path())
+    return validate(Scenario, data, source)
+
+
+def read_data(path: Path) -> dict[str, Any]:
+    """What a scenario's file says, in our own spelling but not yet checked."""
+    data = respell(Scenario, read_toml(path), path)
+    _resolve(data, path.parent)
+    return data
 
 
 def parse_value(text: str) -> Any:
     """A value as typed on a command line: TOML, where text may go without quotes."""
     try:
         return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         return text.strip()
 
 
@@ -107,34 +118,47 @@ def _as_data(scenario: Scenario, defaults: bool = False) -> dict[str, Any]:
     return scenario.model_dump(mode="json", exclude_none=True, exclude_unset=not defaults)
 
 
+def _among(name: str, known: Iterable[str]) -> str:
+    """The known spelling of a name, if there is one."""
+    return {plain(other): other for other in known}.get(plain(name), name)
+
+
 def _put(data: dict[str, Any], key: str, value: Any) -> None:
     *tables, last = key.split(".")
     for name in tables:
-        data = data.setdefault(name, {})
+        data = data.setdefault(name if name in data else _among(name, data), {})
         if not isinstance(data, dict):
             raise InputError(f"--set {key}: {name} is not a table. Set it as a whole.")
+    last = last if last in data else _among(last, data)
     if value is None:
         data.pop(last, None)
     else:
         data[last] = value
 
 
-def _anchor_paths(data: dict[str, Any], folder: Path) -> None:
-    def absolute(path: str | Path) -> str:
-        return str((folder / Path(path).expanduser()).resolve())
+def _resolve(data: dict[str, Any], folder: Path) -> None:
+    """Make paths absolute, and spell built-in layers, boards and drivers as we do."""
 
-    for key in _FILE_KEYS | _SLOT_KEYS:
-        section, name = key.split(".")
-        table = data.get(section)
-        if not isinstance(table, dict) or not isinstance(value := table.get(name), str | Path):
-            continue
-        if key in _FILE_KEYS:
-            table[name] = absolute(value)
-        elif own := own_class(str(value)):
-            table[name] = f"{absolute(own[0])}:{own[1]}"
-    nodes = data.get("nodes")
-    for table in (data, *(nodes if isinstance(nodes, list) else ())):
-        if isinstance(table, dict) and str(table.get("board")).endswith(".toml"):
-            table["board"] = absolute(table["board"])
-        if isinstance(table, dict) and isinstance(table.get("library"), str | Path):
-            table["library"] = absolute(table["library"])
+    def absolute(path: str | Path) -> str:
+        """A project made on Windows may have \\ between folders."""
+        portable = path if os.path.exists(folder / path) else str(path).replace("\\", "/")
+        return os.path.realpath(folder / os.path.expanduser(portable))
+
+    def texts(tables: object, key: str) -> Iterator[tuple[dict[str, Any], str]]:
+        for table in tables if isinstance(tables, list) else [tables]:
+            if isinstance(table, dict) and isinstance(table.get(key), str | Path):
+                yield table, str(table[key])
+
+    for section, key in (*FILE_KEYS, ("nodes", "library")):
+        for table, path in texts(data.get(section), key):
+            table[key] = absolute(path)
+    for (section, key), slot in _SLOT_KEYS.items():
+        for table, choice in texts(data.get(section), key):
+            own = own_class(choice)
+            table[key] = f"{absolute(own[0])}:{own[1]}" if own else _among(choice, slot.builtin())
+    boards = [path.stem for path in BOARDS.glob("*.toml")]
+    for table, board in (*texts(data, "board"), *texts(data.get("nodes"), "board")):
+        table["board"] = absolute(board) if board.endswith(".toml") else _among(board, boards)
+    sensors = data.get("sensors")
+    for table, driver in texts(list(sensors.values()) if isinstance(sensors, dict) else [], "driver"):
+        table["driver"] = driver.lower()

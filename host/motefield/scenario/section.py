@@ -1,9 +1,10 @@
 """Reading TOML into checked models, with messages that name the file, the key and the cure."""
 
 import difflib
+import re
 import tomllib
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,8 +12,31 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from ..errors import InputError
+from ..text import read_text
+from .spelling import Misspelt, Place, keys_at, respelled
 
 MOST_BYTES = 4_000_000
+
+# What a line that is not TOML most likely lacks. The last pattern fits any.
+_CURES = (
+    (r"cannot (overwrite|declare)|duplicate", "It is given twice. Remove one, or join the two."),
+    (r"[\u201c\u201d\u201e\u2018\u2019]", 'Use straight quotes: ".'),
+    (
+        r"^.*[\xa0\u200b\u2013\u2212\ufeff]",
+        "Type the line again: a space or a minus in it is not a plain one.",
+    ),
+    (r"^.*\\", "In a path, write / for \\."),
+    (r"^.*=\s*(true|false|yes|no|on|off)\b", "Write true or false, in lower case."),
+    (r"^.*=\s*[+-]?\d+,\d", "Write numbers with a decimal point and no commas: 1250.5."),
+    (r"^.*=\s*[+-]?[\d.]", "Write a bare number, such as 0.5 or 600. The key has the unit."),
+    (r"^(;|//)", "Start a comment with #."),
+    (r"", 'Write each setting as key = value, with text in "quotes" and a point in decimals.'),
+)
+_PROBLEMS = {
+    "string_type": 'it should be text. Put it in "quotes"',
+    "model_type": "it should be a table. Write its keys under a [header]",
+    "float_parsing": "it should be a number, such as 0.5 or 600. The key has the unit",
+}
 
 
 class Section(BaseModel):
@@ -29,60 +53,74 @@ def microseconds(seconds: float) -> int:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path, MOST_BYTES, "Is it the right file?", "UTF-8")
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MOST_BYTES:,} bytes. Is it the right file?")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f'{path}: {error}. Write each setting as key = value, with text in "quotes" and a point in decimals.'
-        ) from None
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        found = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(found[1]) - 1].strip()[:200] if found else ""
+        clues = f"{line}\n{error}"
+        cure = next(cure for pattern, cure in _CURES if re.search(pattern, clues, re.IGNORECASE))
+        raise InputError(f"{path}: {error}{f' in `{line[:80]}`' * bool(line)}. {cure}") from None
+
+
+def respell(model: type[BaseModel], data: Mapping[str, Any], source: object) -> dict[str, Any]:
+    """A copy of `data` in the spelling of `model`. It may be incomplete, but not of a later format."""
+    try:
+        spelt: dict[str, Any] = respelled(model, dict(data))
+    except Misspelt as error:
+        raise InputError(f"{source}: {_dotted(error.args[0])} {error.args[1]}") from None
+    if "format" in model.model_fields and isinstance(version := spelt.get("format"), int):
+        newest = max(typing.get_args(model.model_fields["format"].annotation))
+        if version > newest:
+            raise InputError(
+                f"{source}: format = {version}: it should be {newest}. It is from a newer motefield: upgrade."
+            )
+    return spelt
 
 
 def validate(model: type[S], data: Mapping[str, Any], source: object) -> S:
     """`data` as a `model`. `source` is how messages name where the data came from."""
     try:
-        return model.model_validate(data)
+        return model.model_validate(respell(model, data, source))
     except ValidationError as error:
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         raise InputError(f"{source}: {_explain(model, first)}") from None
 
 
-def closest(word: str, known: typing.Iterable[str]) -> str:
+def closest(word: str, known: Iterable[str]) -> str:
     """The cure for a name that is not among the known ones."""
     names = sorted(known)
     close = difflib.get_close_matches(word.lower(), names, n=1)
     return f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(names)}."
 
 
+def _dotted(place: Place) -> str:
+    return "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place).lstrip(".")
+
+
 def _explain(model: type[BaseModel], error: ErrorDetails) -> str:
-    place = error["loc"]
-    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place).lstrip(".")
-    if error["type"] == "extra_forbidden":
-        return f"unknown key {key}. {closest(str(place[-1]), _keys_beside(model, place))}"
-    if error["type"] == "missing":
+    place, kind = error["loc"], error["type"]
+    key = _dotted(place)
+    if kind == "extra_forbidden":
+        return f"unknown key {key}. {_home_of(model, place)}"
+    if kind == "missing":
         return f"{key} is missing. Add it."
-    if error["type"] == "value_error":
+    if kind == "value_error":
         return f"{key}: {error['ctx']['error']}" if key else str(error["ctx"]["error"])
-    return f"{key} = {error['input']!r}: {error['msg'].replace('Input should', 'it should')}."
+    problem = _PROBLEMS.get(kind) or error["msg"].replace("Input should", "it should")
+    if kind in ("list_type", "tuple_type"):
+        form = f"[[{key}]] above each one" if isinstance(error["input"], dict) else "[first, second]"
+        problem = f"it should be a list. Write {form}"
+    return f"{key} = {repr(error['input'])[:100]}: {problem}."
 
 
-def _keys_beside(model: type[BaseModel], place: tuple[int | str, ...]) -> set[str]:
-    models = [model]
-    for part in place[:-1]:
-        fields = [found.model_fields[str(part)] for found in models if part in found.model_fields]
-        models = [inner for field in fields for inner in _models_in(field.annotation)] or models
-    return {key for found in models for key in found.model_fields}
-
-
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if typing.get_origin(annotation) is None and isinstance(annotation, type):
-        if issubclass(annotation, BaseModel):
-            yield annotation
-    else:
-        for argument in typing.get_args(annotation):
-            yield from _models_in(argument)
+def _home_of(model: type[BaseModel], place: Place) -> str:
+    """The cure for an unknown key, which may be a known one under the wrong header."""
+    word, beside = str(place[-1]), keys_at(model, place[:-1])
+    if word in model.model_fields:
+        return "Move it above the first [table]."
+    homes = [name for name in model.model_fields if word in keys_at(model, (name,))]
+    if len(homes) == 1 and not difflib.get_close_matches(word, beside, cutoff=0.8):
+        return f"Did you mean {homes[0]}.{word}?"
+    return closest(word, beside)

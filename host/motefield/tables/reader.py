@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..errors import InputError
+from ..text import read_text
 from .table import Table
 
 MOST_BYTES = 50_000_000
@@ -31,8 +32,8 @@ def read_table(
 
     With `keep_others` the remaining columns are kept too, under their headers in snake case.
     """
-    path = Path(path)
-    text = _read_text(path)
+    path = Path(path) if isinstance(path, str) else path
+    text = unicodedata.normalize("NFC", read_text(path, MOST_BYTES, "Use a part of it.", '"CSV UTF-8"'))
     skipped, separator, header = _find_header(path, text, columns, required)
     places = _match(header, columns)
     others = [place for place, title in enumerate(header) if _key(title) and place not in places.values()]
@@ -48,19 +49,6 @@ def read_table(
     lines, cells = _read_rows(path, text, skipped, separator, header, list(places.values()), most_rows)
     titles = {name: header[place].strip() for name, place in places.items()}
     return Table(path, separator, lines, dict(zip(places, cells, strict=True)), titles)
-
-
-def _read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
-        if len(data) > MOST_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MOST_BYTES:,} bytes. Use a part of it.")
-        return unicodedata.normalize("NFC", io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read())
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise InputError(f'{path}: not UTF-8 text. Save it as "CSV UTF-8".') from None
 
 
 def _snake_case(title: str) -> str:
