@@ -1,5 +1,6 @@
 """The `[routing]` section."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from .plan import Member, Plan
 
 _LAYERS = {"dbr": Dbr, "eedbr": Eedbr, "eerfq": Eerfq, "qelar": Qelar, "eerfq-plus": EerfqPlus}
-_STILL_HELLO_S = 1800
+_RAREST_HELLO_S = 1800
 
 
 class RoutingSettings(Slot):
@@ -34,18 +35,20 @@ class RoutingSettings(Slot):
     """How fast nodes move, which sets how soon a neighbour is doubted. Left out, `field.speed_mps`."""
     queue: int = Field(32, ge=1, le=256)
     """How many packets a node keeps in memory. eerfq-plus keeps this many of its own, and 12 of others'."""
+    naps: bool = True
+    """eerfq-plus: let the relays of a drifting field sleep through traffic that does not need them."""
     hello_s: float | None = Field(None, ge=0.01, le=1e6)
     """eerfq, qelar, eedbr: time between hellos. Left out, it follows from the drift and the traffic."""
     expiry_s: float | None = Field(None, ge=0.01, le=1e7)
-    """eerfq, qelar, eedbr: how long a silent neighbour is kept. Left out, two hello periods."""
-    tries: int = Field(6, ge=1, le=16)
-    """eerfq, qelar: sends of a packet before it is dropped."""
+    """eerfq, qelar, eedbr: how long a silent neighbour is kept. Left out, it follows likewise."""
+    tries: int | None = Field(None, ge=1, le=16)
+    """eerfq, qelar: sends of a packet before it is dropped. Left out, 6, or 4 in heavy traffic."""
     discount: float = Field(0.9, ge=0, lt=1)
     """eerfq, qelar: the discount of Q-learning."""
     widest: int = Field(3, ge=1, le=7)
     """eerfq: the most next hops that a retry names."""
     delta_m: float | None = Field(None, ge=0.1, le=1e6)
-    """dbr: a hold lasts 2 * (longest delay) * (range - rise) / delta. Left out, a tenth of the range."""
+    """dbr: a hold lasts 2 * (longest delay) * (range - rise) / delta. Left out, range / 10."""
     threshold_m: float = Field(0, ge=0, le=3000)
     """dbr, eedbr: how much shallower than the sender a forwarder should be."""
 
@@ -54,17 +57,20 @@ class RoutingSettings(Slot):
         return _LAYERS.get(self.protocol, Routing).head_bytes
 
     def settings(self, plan: "Plan", member: "Member") -> dict[str, Any]:
+        if not plan.scenario.aggregation.uses_routing(plan):
+            return {"use": "none"}
         drift_mps = plan.scenario.field.speed_mps if self.drift_mps is None else self.drift_mps
         depth = {"threshold_mm": round(1000 * self.threshold_m)}
         match self.protocol:
             case "eerfq-plus":
-                return {"drift_mm_s": round(1000 * drift_mps), "queue": self.queue}
+                naps = self.naps and member.role == "relay" and _only_routes(plan)
+                return {"drift_mm_s": round(1000 * drift_mps), "queue": self.queue, "naps": naps}
             case "dbr":
                 return depth | {"delta_mm": round(1000 * (self.delta_m or 0))}
             case "eedbr":
                 return depth | self._hellos(plan, drift_mps)
             case "eerfq" | "qelar":
-                learning = {"tries": self.tries, "discount": int(ONE * self.discount), "widest": self.widest}
+                learning = {"tries": self._tries(plan), "discount": int(ONE * self.discount), "widest": self.widest}
                 return learning | {"queue": self.queue} | self._hellos(plan, drift_mps)
         return {}
 
@@ -76,9 +82,21 @@ class RoutingSettings(Slot):
             )
 
     def _hellos(self, plan: "Plan", drift_mps: float) -> dict[str, int]:
-        hello_s = self.hello_s
-        if hello_s is None:
-            crossing_s = plan.link.range_m / drift_mps if drift_mps else _STILL_HELLO_S
-            least_s = 200e-6 * plan.link.airtime_us(16)  # leaves most of the channel to data
-            hello_s = max(min(0.8 * crossing_s, 30 * plan.interval_s, _STILL_HELLO_S), least_s)
-        return {"hello_us": microseconds(hello_s), "expiry_us": microseconds(self.expiry_s or 0)}
+        """The factors are those that gave `eerfq` and `qelar` their longest lives in eerfq-reference."""
+        crossing_s = plan.link.range_m / drift_mps if drift_mps else math.inf
+        least_s = 200 * plan.link.airtime_us(16) / 1e6  # leaves most of the channel to data
+        hello_s = self.hello_s or max(min(30 * plan.interval_s, 4 / 3 * crossing_s, _RAREST_HELLO_S), least_s)
+        expiry_s = self.expiry_s or min(3 * hello_s, max(hello_s, 0.2 * crossing_s), 0.55 * crossing_s)
+        return {"hello_us": microseconds(hello_s), "expiry_us": microseconds(expiry_s)}
+
+    def _tries(self, plan: "Plan") -> int:
+        """Where packets follow each other closely, many retries only congest."""
+        hop_s = (plan.link.airtime_us(min(64, plan.link.mtu)) + plan.link.reach_us) / 1e6
+        return self.tries or (4 if plan.interval_s < 20 * hop_s else 6)
+
+
+def _only_routes(plan: "Plan") -> bool:
+    """Whether no other layer needs a relay's receiver."""
+    scenario = plan.scenario
+    plain_mac = scenario.mac.choice in ("auto", "none", "aloha", "csma")
+    return plain_mac and scenario.aggregation.choice == scenario.locate.choice == "none"

@@ -41,11 +41,14 @@ class Direct(Routing):
     def __init__(self, node: "Node", settings: "Settings") -> None:
         super().__init__(node, settings)
         self._head = header(DIRECT, node.id)
-        node.handle(DIRECT, HEADER_BYTES + LEAST_BYTES, self._heard)
+        node.handle(DIRECT, HEADER_BYTES + LEAST_BYTES, self._heard if node.is_sink else _ignore)
 
     def submit(self, now: int, packet: "Packet") -> None:
         self.broadcast(now, self._head, packet)
 
     def _heard(self, now: int, frame: bytes, level: "int | None") -> None:
-        if self.node.is_sink:
-            self.node.deliver(now, self.node.packet_in(now, frame, HEADER_BYTES))
+        self.node.deliver(now, self.node.packet_in(now, frame, HEADER_BYTES))
+
+
+def _ignore(now: int, frame: bytes, level: "int | None") -> None:
+    """Only a sink has a use for a direct frame."""

@@ -29,7 +29,7 @@ class Neighbours:
         self._node = node
         self._hello = hello
         self._period_us: int = settings["hello_us"]
-        self._expiry_us: int = settings.get("expiry_us") or 2 * self._period_us
+        self._expiry_us: int = settings["expiry_us"]
         self._table: dict[int, Neighbour] = {}
         self._timer = node.timer(self._greet)
 
