@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
+# Every link, and two benches that mix SX1262 and SX1276 boards.
+BENCHES := pico-nm3 pyboard-d-nm3 pico-micromodem pico-xbee heltec-v3,feather-rfm95 pico-sx1262,lilygo-t3,xiao-sx1262
 
 .PHONY: demo test lint validate validate-quick bench docs
 
@@ -10,6 +12,7 @@ demo: .venv/user
 
 test: .venv/dev
 	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto hil-tests --bench virtual $(BENCHES:%=--bench-boards %)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -26,6 +29,7 @@ validate-quick: .venv/dev
 
 bench: .venv/dev
 	$(BIN)/python host/benchmarks/ns3_ratio.py
+	$(BIN)/python firmware/tests/mote/footprint.py
 
 docs: .venv/user
 	$(BIN)/python docs/tools/settings_table.py > docs/settings.md
