@@ -6,7 +6,6 @@ Everything else here is for the layers.
 
 import struct
 
-from . import slots
 from .frame import BadFrame
 from .frame.packet import Packet, unpack
 from .layer import Timer
@@ -69,7 +68,12 @@ class Node:
         self._timers: list[tuple[Timer, Callable[[int], None]]] = []
         self._sequence = 0
         self.layers: list[Layer] = []
-        for slot, module, name in slots.chosen(config):
+        chosen = config.get("layers")  # flashed firmware comes with these, and saves the table's memory
+        if not chosen:
+            from . import slots
+
+            chosen = slots.chosen(config)
+        for slot, module, name in chosen:
             layer = getattr(__import__(module, None, None, [name]), name)(self, config.get(slot, {}))
             setattr(self, slot, layer)
             self.layers.append(layer)

@@ -1,5 +1,7 @@
 """AES-CCM (RFC 3610) with a 4-byte tag and no associated data, over a platform's AES block."""
 
+from struct import pack
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -29,16 +31,16 @@ class Ccm:
 
     def _stream(self, nonce: bytes, size: int) -> bytes:
         """The key stream for `size` bytes, then for the tag."""
-        start = bytes((14 - len(nonce),)) + nonce + bytes(14 - len(nonce))
-        blocks = self._encrypt(b"".join([start + bytes((i,)) for i in range((size + 31) // 16)]))
+        counters = b""
+        for count in range((size + 31) // 16):
+            counters += pack(">B14sB", 14 - len(nonce), nonce, count)
+        blocks = self._encrypt(counters)
         return blocks[16 : 16 + size] + blocks[:TAG_BYTES]
 
     def _tag(self, nonce: bytes, plain: bytes) -> bytes:
-        flags = (TAG_BYTES - 2) << 2 | 14 - len(nonce)
-        block = self._encrypt(bytes((flags,)) + nonce + len(plain).to_bytes(15 - len(nonce), "big"))
-        plain += bytes(-len(plain) % 16)
+        block = self._encrypt(pack(">B13sH", (TAG_BYTES - 2) << 2 | 14 - len(nonce), nonce, len(plain)))
         for at in range(0, len(plain), 16):
-            block = self._encrypt(_xor(block, plain[at : at + 16]))
+            block = self._encrypt(_xor(block, pack("16s", plain[at : at + 16])))  # padded with zeros
         return block[:TAG_BYTES]
 
 
