@@ -39,7 +39,8 @@ def command(
     else:
         print_rows(
             {
-                "Learned": f"{policy.protocol}, from {policy.trained_on['experiences']:,} experiences in {cpu_s} CPU s",
+                "Learned": f"{policy.protocol}, from {policy.trained_on['experiences']:,} experiences",
+                "Took": f"{cpu_s} CPU s",
                 "Policy": out,
                 "To use it": f"--set mac.policy={out}, or that key in the scenario",
             }

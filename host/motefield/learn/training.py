@@ -14,25 +14,25 @@ from motecore.mac.dpmca import Dpmca
 from ..emulator import Emulation
 from ..emulator.probes.observations import Observations
 from ..errors import InputError
+from ..folders import write_whole
 from ..scenario.files import ScenarioLike, load
 from ..scenario.model import Scenario
 from ..scenario.plan import Plan
 from ..scenario.slotted import schedule_of
 from ..scenario.streams import stream
-from ..studies.folder import write_whole
 from .deep import Learner
 from .observations import read_observations
 from .policy import NETWORK_OF, Policy, read_policy
 
-EPSILONS = {"dpmca": (0.5, 0.25, 0.1, 0.05, 0.02), "dqn": (0.1,), "qsps": (0.5, 0.3, 0.1)}
+EPSILONS = {"dpmca": (0.5, 0.25, 0.1, 0.05, 0.02), "dqn": (0.1,), "qsps": (0.5, 0.2, 0.1, 0.1)}
 LEAST_EXPERIENCES = 1000
 
 _ROUNDS = 100
 _DESCENTS = 20  # in a round
 _DECISIONS = 30_000  # that the motes of a star make in all
 _REPLAYED = 8_000
-_SENDS = 400_000  # that broadcasting nodes make in all
-_TRUSTED = 5  # visits from which a Q value counts as learned
+_SENDS = {1: 30_000, 2: 70_000, 5: 170_000}  # that broadcasting nodes make, by multiple of the given rate
+_TRUSTED = 3  # visits from which a Q value counts as learned
 
 Progress = Callable[[float], None]
 
@@ -46,7 +46,7 @@ def train(
     out: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Policy:
-    """Learn from nothing a policy for the scenario's `mac.protocol`, and write it to `out` if that is given."""
+    """Learn from nothing a policy for the scenario's `mac.protocol`, and write it to `out` if given."""
     loaded = load(
         scenario, {**(settings or {}), "mac.policy": None} | ({} if seed is None else {"seed": seed})
     )
@@ -106,13 +106,12 @@ def _network(scenario: Scenario, progress: Progress) -> tuple[list[int], int]:
     emulation.probes.append(collector := Observations())
     macs = [mote.node.mac for mote in emulation.motes if isinstance(mote.node.mac, Dpmca)]
     learner = Learner(scenario.mac, _REPLAYED, stream(scenario.seed, "training"))
-    epsilons = EPSILONS[scenario.mac.kind]
     frames = max(2, round(_DECISIONS / _ROUNDS / max(len(macs), 1)))
     for done in range(_ROUNDS):
         weights = learner.model.weights()
         for mac in macs:
             mac.network.weights = weights
-            mac.explore_per_mille = round(1000 * epsilons[done * len(epsilons) // _ROUNDS])
+            mac.explore_per_mille = _epsilon_per_mille(scenario.mac.kind, done)
         emulation.advance(emulation.now_s + frames * period_s)
         learner.take(collector.collected)
         collector.collected.clear()
@@ -122,9 +121,7 @@ def _network(scenario: Scenario, progress: Progress) -> tuple[list[int], int]:
 
 
 def _table(scenario: Scenario, progress: Progress) -> tuple[list[int], int]:
-    """Every node's decisions go into one table, each value of which is the mean of its recent targets."""
-    emulation = _endless(scenario, {})
-    macs = [mote.node.mac for mote in emulation.motes if isinstance(mote.node.mac, qsps.Qsps)]
+    """At several loads, every node's decisions go into one table of the means of recent targets."""
     table = [0] * NETWORK_OF["qsps"]
     visits: Counter[int] = Counter()
 
@@ -135,24 +132,37 @@ def _table(scenario: Scenario, progress: Progress) -> tuple[list[int], int]:
     def explores(mac: qsps.Qsps, loss: int) -> bool:
         return mac.node.rng.below(1000) < mac.explore_per_mille
 
-    for mac in macs:
-        vars(mac).update(table=table, learn=learn, explores=partial(explores, mac))
-    epsilons = EPSILONS["qsps"]
-    round_s = max(3, _SENDS / _ROUNDS / len(macs)) * macs[0].period_us / 1e6
-    for done in range(_ROUNDS):
+    runs = []
+    for times, sends in _SENDS.items():
+        try:
+            emulation = _endless(scenario, {"traffic.interval_s": scenario.traffic.interval_s / times})
+        except InputError:
+            if times == 1:
+                raise
+            break  # this link cannot carry so much
+        macs = [mote.node.mac for mote in emulation.motes if isinstance(mote.node.mac, qsps.Qsps)]
         for mac in macs:
-            mac.explore_per_mille = round(1000 * epsilons[done * len(epsilons) // _ROUNDS])
-        emulation.advance(emulation.now_s + round_s)
+            vars(mac).update(table=table, learn=learn, explores=partial(explores, mac))
+        runs.append((emulation, macs, max(1, sends / _ROUNDS / len(macs)) * macs[0].period_us / 1e6))
+    for done in range(_ROUNDS):
+        for emulation, macs, round_s in runs:
+            for mac in macs:
+                mac.explore_per_mille = _epsilon_per_mille("qsps", done)
+            emulation.advance(emulation.now_s + round_s)
         progress((done + 1) / _ROUNDS)
     return _completed(table, visits), visits.total()
 
 
+def _epsilon_per_mille(kind: str, done: int) -> int:
+    return round(1000 * EPSILONS[kind][done * len(EPSILONS[kind]) // _ROUNDS])
+
+
 def _completed(table: list[int], visits: Counter[int]) -> list[int]:
-    """An untried value of 0 would look best. It takes that of the best-known busy ratio, or the worst of all."""
+    """An untried 0 would look best. It takes the value at the best-known busy ratio, or the worst of all."""
     shape = -1, qsps.LOSS_LEVELS, qsps.ACTIONS
     values = np.reshape(table, shape)
     counts = np.reshape([visits[at] for at in range(len(table))], shape)
     known = np.where(counts >= _TRUSTED, values, values.min())
     best = counts.sum(axis=2).argmax(axis=0)
-    thin = counts.min(axis=2, keepdims=True) < _TRUSTED
-    return [int(value) for value in np.where(thin, known[best, np.arange(qsps.LOSS_LEVELS)], known).ravel()]
+    borrowed = known[best, np.arange(qsps.LOSS_LEVELS)]
+    return [int(value) for value in np.where(counts >= _TRUSTED, values, borrowed).ravel()]

@@ -22,8 +22,8 @@ class MacSettings(Slot):
     slot = "mac"
 
     protocol: str = "auto"
-    """auto is aloha under water and csma on radio; none sends at once. Slotted, to a base station: dpmca, dqn,
-    rank, slotted-aloha. Slotted, to all neighbours: qsps, feedback-sps, lookahead-sps, sps."""
+    """auto is aloha under water and csma on radio; none sends at once. Slotted, to a base station:
+    dpmca, dqn, rank, slotted-aloha. Slotted, to all neighbours: qsps, feedback-sps, lookahead-sps, sps."""
     like: Literal["dpmca", "dqn", "rank", "qsps", "feedback-sps", "lookahead-sps", "sps"] | None = None
     """For your own subclass of a slotted protocol: whose settings it is given."""
     carrier_sense: bool = True
@@ -46,7 +46,7 @@ class MacSettings(Slot):
     policy: Path | None = None
     """dpmca, dqn, qsps: a file from `motefield train`. Left out, the one that ships."""
     explore: float | None = Field(None, ge=0, le=1)
-    """dpmca, dqn, qsps: the chance of a random action. Left out, 0; for qsps 0.02, and only while it has loss."""
+    """dpmca, dqn, qsps: the chance of a random action. Left out, 0; qsps takes 0.02 while it has loss."""
     observe: bool = False
     """dpmca, dqn: motes report what they saw and did, for `train --observations`."""
     priorities: int = Field(15, ge=1, le=16)

@@ -130,7 +130,8 @@ class StarSchedule(Schedule):
         if bare > link.mtu or max(cells, len(motes)) > _MOST_PLACES:
             raise ValueError(
                 f"mac: a beacon for {len(motes)} motes and {cells} cells takes {bare} bytes. The limits are "
-                f"{link.mtu} bytes on this link, and {_MOST_PLACES} motes or cells. Lower field.nodes or mac.cells."
+                f"{link.mtu} bytes on this link, and {_MOST_PLACES} motes or cells. "
+                "Lower field.nodes or mac.cells."
             )
         self._places = {node: place for place, node in enumerate(motes)}
         steps = star.MOST_STEPS * star.STEP_BYTES * (mac.observe and mac.kind in NETWORK_OF)
@@ -149,8 +150,8 @@ class StarSchedule(Schedule):
         least_us = max(first_us + slots * slot_us + gap_us, lawful_us)
         if 0 < given_us < least_us:
             raise ValueError(
-                f"mac.period_s: {cells} cells and their beacon need {least_us / 1e6:g} s on this link, its duty "
-                "cycle included. Raise it, or leave it out."
+                f"mac.period_s: {cells} cells and their beacon need {least_us / 1e6:g} s on this link, "
+                "its duty cycle included. Raise it, or leave it out."
             )
         self.core |= {"motes": len(motes), "priorities": mac.priorities, "lifetime": mac.lifetime}
         self.core |= {"gap_us": gap_us, "recurrent": mac.kind == "dpmca", "observe": bool(steps)}
@@ -183,9 +184,10 @@ class BroadcastSchedule(Schedule):
         cells = mac.cells or slots * self.channels
         least_us = max(max(2, cells // self.channels) * slot_us, lawful_us)
         if period_us < least_us:
+            key = "mac.period_s" if mac.period_s else "traffic.interval_s"
             raise ValueError(
                 f"mac: a period of {period_us / 1e6:g} s is too short. Its cells and this link's duty cycle "
-                f"need {least_us / 1e6:g} s. Raise {'mac.period_s' if mac.period_s else 'traffic.interval_s'}."
+                f"need {least_us / 1e6:g} s. Raise {key}."
             )
         channel = scenario.link.channel()
         self.core |= {
@@ -194,6 +196,7 @@ class BroadcastSchedule(Schedule):
             "keep_per_mille": round(1000 * mac.keep_probability),
             "bearable_per_mille": round(1000 * mac.bearable_loss),
             "near": math.floor(10 * (channel.source_db - float(channel.loss_db(mac.awareness_m)))),
+            "shuns_near": mac.kind != "sps",  # which stays as the standard has it
             # With no period to spare a queue would never shorten, so old packets make way.
             "most_waiting": 2 if period_us >= interval_us and scenario.aggregation.choice == "none" else 8,
         }

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ..layer import Settings
     from ..node import Node
 
-KEEPS = (1000, 800, 400, 0)  # per mille
+KEEPS = (1000, 400, 0)  # per mille. The value of 0.8 lies within the noise of that of 1.
 SCALES = (3, 10, 30)  # of the standard's counter, in tenths
 ACTIONS = len(KEEPS) * len(SCALES)
 LOSS_CUTS = (30, 150, 400)  # per mille
@@ -22,8 +22,9 @@ LOSS_LEVELS = len(LOSS_CUTS) + 1
 STATES = (len(BUSY_CUTS) + 1) * LOSS_LEVELS
 Q_PER_MILLE = 1024  # a Q value's steps to a thousandth of loss
 
-_DISCOUNT_PERCENT = const(30)
-_ONLINE_STEPS = const(32)  # a decision moves its Q value this fraction of the way
+_DISCOUNTS = (70, 30, 3)  # per cent, by scale: 0.3 for each standard counter's length of time
+_ONLINE_STEPS = const(64)  # a decision moves its Q value this fraction of the way
+_NEEDLESS_MOVE = const(100)  # its cost, as loss per mille: it delays an update, and may hit a neighbour
 _RULE_KEEP = const(300)
 
 
@@ -38,7 +39,6 @@ class Feedback(Sps):
         super().__init__(node, settings)
         self._bits = 8 * self.extra_bytes
         self._own_at, self._own_bit = EXTRA_AT + node.id % self._bits // 8, 1 << (node.id & 7)
-        self._near: int = settings["near"]
         self._bearable: int = settings["bearable_per_mille"]
         self._decoded = bytearray(self.extra_bytes)
         self._told = bytes(self.extra_bytes)
@@ -49,7 +49,7 @@ class Feedback(Sps):
         bit = (frame[1] << 8 | frame[2]) % self._bits
         self._decoded[bit >> 3] |= 1 << (bit & 7)
         self._frames += 1
-        if now < self._answers_until and (level is None or level >= self._near):
+        if now < self._answers_until and (level is None or level >= self.near):
             self._answers += 1
             if not frame[self._own_at] & self._own_bit:
                 self._misses += 1
@@ -98,16 +98,20 @@ class Qsps(Feedback):
         self.table: list[int] = list(settings["weights"])
         self.explore_per_mille: int = settings["explore_per_mille"]
         self._taken = -1  # the place in the table of the last decision
+        self._cost = 0
 
     def act(self, loss: int, busy: int) -> "tuple[int, int]":
         row = (_level(busy, BUSY_CUTS) * LOSS_LEVELS + _level(loss, LOSS_CUTS)) * ACTIONS
         if self._taken >= 0:
-            future = max(self.table[row : row + ACTIONS]) * _DISCOUNT_PERCENT // 100
-            self.learn(self._taken, future - loss * Q_PER_MILLE)
+            discount = _DISCOUNTS[self._taken % len(SCALES)]
+            future = discount * max(self.table[row : row + ACTIONS])
+            self.learn(self._taken, (future - (100 - discount) * loss * Q_PER_MILLE) // 100 - self._cost)
         values = self.table[row : row + ACTIONS]
         action = self.node.rng.below(ACTIONS) if self.explores(loss) else values.index(max(values))
+        keep = KEEPS[action // len(SCALES)]
         self._taken = row + action
-        return KEEPS[action // len(SCALES)], SCALES[action % len(SCALES)]
+        self._cost = _NEEDLESS_MOVE * Q_PER_MILLE * (1000 - keep) // 1000 if loss < LOSS_CUTS[0] else 0
+        return keep, SCALES[action % len(SCALES)]
 
     def learn(self, at: int, target: int) -> None:
         self.table[at] += (target - self.table[at]) // _ONLINE_STEPS

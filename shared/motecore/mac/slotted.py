@@ -60,7 +60,7 @@ class Slotted(Mac):
         return frame + packet.pack(at_us + airtime_us(len(frame) + size) - airtime_us(len(head) + size))
 
     def put(self, at_us: int, cell: int, frame: bytes, finishing: bool) -> bool:
-        """Send, unless the clock or the law forbids it. `finishing` then ends the first frame of the queue."""
+        """Send, unless the clock or the law forbids it. `finishing` then ends the queue's first frame."""
         if self._sending or not self.sync.holds(at_us):
             return False
         if not self.lawful(at_us, len(frame)):

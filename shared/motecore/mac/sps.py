@@ -42,6 +42,8 @@ class Sps(Slotted):
         self.extra_bytes: int = settings["extra_bytes"]
         self.scores: list[int] = []  # of each cell, during a period of sensing
         self.is_source: bool = settings["is_source"]
+        self.near: int = settings["near"]  # the level of a neighbour at the edge of the awareness range
+        self._shuns_near: bool = settings["shuns_near"]
         self._keep_per_mille: int = settings["keep_per_mille"]
         self._most_waiting: int = settings["most_waiting"]
         self._ahead_us: int = self.lead_us + settings["guard_us"]
@@ -101,7 +103,7 @@ class Sps(Slotted):
             self.note(now, frame, level)
         if self.scores:
             self.reserve(cell, level)
-        if now > self._fresh_until and not self.is_source:
+        if now > self._fresh_until + frame[6] * self.period_us and not self.is_source:
             self._follow(now, frame, cell)
         at = self._inner_at
         if len(frame) > at and (frame[at] != DIRECT or self.node.is_sink):  # only sinks want those
@@ -174,11 +176,18 @@ class Sps(Slotted):
         if scores[0] >= _RESERVED:
             scores[0] = _UNKNOWN
         keys = sorted([(scores[cell] << 5 | rng.below(32)) << 10 | cell for cell in range(cells)])
-        return [key & 1023 for key in keys[: (cells + 4) // 5]]
+        quietest = [key & 1023 for key in keys[: (cells + 4) // 5]]
+        return [cell for cell in quietest if not self._deafens(cell)] or quietest
+
+    def _deafens(self, cell: int) -> bool:
+        """Would we never hear a near neighbour, because it sends in this slot on another channel?"""
+        first = cell - cell % self.channels
+        others = [self.scores[other] for other in range(first, first + self.channels) if other != cell]
+        return self._shuns_near and any(score >= _RESERVED + _FLOOR + self.near for score in others)
 
 
 class Lookahead(Sps):
-    """Announces its next cell for a few periods before it moves, and avoids the cells that others announce."""
+    """Announces its next cell for a few periods before it moves, and avoids those that others announce."""
 
     def __init__(self, node: "Node", settings: "Settings") -> None:
         super().__init__(node, settings)
