@@ -12,6 +12,12 @@ if TYPE_CHECKING:
     from .errors import InputError as InputError
     from .errors import RunError as RunError
     from .explain import why as why
+    from .gateway.download import download as download
+    from .gateway.export import export as export
+    from .gateway.orders import set_over_air as set_over_air
+    from .gateway.service import run_gateway as run_gateway
+    from .recording import record as record
+    from .recording import replay as replay
     from .running import Result as Result
     from .running import run as run
     from .scaffold import new as new
@@ -27,10 +33,16 @@ _HOMES = {
     "RunError": "errors",
     "Scenario": "scenario.model",
     "check": "checking",
+    "download": "gateway.download",
+    "export": "gateway.export",
     "load": "scenario.files",
     "new": "scaffold",
+    "record": "recording",
+    "replay": "recording",
     "reproduce": "studies",
     "run": "running",
+    "run_gateway": "gateway.service",
+    "set_over_air": "gateway.orders",
     "sweep": "studies",
     "why": "explain",
 }

@@ -12,7 +12,7 @@ from .node import Node
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Iterable, Sequence
     from typing import Any
 
     from .layer import Settings
@@ -30,11 +30,11 @@ class Tap:
 
     def __getattr__(self, name: str) -> "Any":
         found = getattr(self._target, name)
-        if not (is_event(name) or name in _CALLS):
+        if not (is_event(name) or name in CALLS):
             return found
 
         def tapped(*arguments: object) -> object:
-            self._write(json.dumps([name, _plain(arguments)]))
+            self._write(encode(name, arguments))
             return found(*arguments)
 
         setattr(self, name, tapped)
@@ -42,7 +42,7 @@ class Tap:
 
 
 # `cipher` is left out: its argument is the key.
-_CALLS = (
+CALLS = (
     "send",
     "sense",
     "ping",
@@ -59,6 +59,15 @@ _CALLS = (
 )
 
 
+def encode(name: str, arguments: "Sequence[object]") -> str:
+    return json.dumps([name, _plain(arguments)], separators=(",", ":"))
+
+
+def decode(line: "str | bytes") -> "tuple[str, list[Any]]":
+    name, arguments = json.loads(line)
+    return name, _rich(arguments)
+
+
 def is_event(name: str) -> bool:
     return name == "boot" or name.startswith("on_")
 
@@ -69,8 +78,11 @@ def traced(config: "Settings", port: "Any", write: "Write") -> "Any":
     return Tap(Node(config, tapped), write)
 
 
-class Divergence(Exception):
-    """Holds the line number from 1, the recorded output and the replayed one. Either may be None."""
+class Divergence(BaseException):
+    """Holds the line number from 1, the recorded output and the replayed one. Either may be None.
+
+    A wrong output raises it inside the call that made it, where no layer's `except Exception` may stop it.
+    """
 
 
 class _Nowhere:
@@ -81,22 +93,45 @@ class _Nowhere:
         return lambda *arguments: None
 
 
+class Replay:
+    """Gives a new node the recorded events, and holds its outputs to the recorded ones."""
+
+    def __init__(self, lines: "Iterable[str]") -> None:
+        self.number = 0  # of the latest line that was read
+        self.events = 0
+        self.outputs = 0  # that matched
+        self._lines = iter(lines)
+
+    def run(self, config: "Settings", cipher: "Callable[[bytes], Ccm]") -> None:
+        """Raises Divergence. The lines may end anywhere, even among the outputs of one event."""
+        port: Any = Tap(_Nowhere(cipher), self._compare)
+        node = Node(config, port)
+        for line in self._lines:
+            self.number += 1
+            name, arguments = decode(line)
+            if not is_event(name):
+                raise Divergence(self.number, line.strip(), None)
+            self.events += 1
+            self.tell(node, name, arguments)
+
+    def tell(self, node: Node, event: str, arguments: "list[Any]") -> None:
+        getattr(node, event)(*arguments)
+
+    def _compare(self, output: str) -> None:
+        for line in self._lines:
+            self.number += 1
+            recorded = json.loads(line)
+            if recorded != json.loads(output):
+                raise Divergence(self.number, None if is_event(recorded[0]) else line.strip(), output)
+            self.outputs += 1
+            return
+
+
 def replay(config: "Settings", lines: "Iterable[str]", cipher: "Callable[[bytes], Ccm]") -> int:
-    """Give a new node the recorded events, and return how many outputs matched. Raises Divergence."""
-    made: list[str] = []
-    port: Any = Tap(_Nowhere(cipher), made.append)
-    node = Node(config, port)
-    matched = 0
-    for number, line in enumerate(lines, 1):
-        name, arguments = recorded = json.loads(line)
-        if made or not is_event(name):
-            output = made.pop(0) if made else None
-            if output is None or json.loads(output) != recorded:
-                raise Divergence(number, None if is_event(name) else line.strip(), output)
-            matched += 1
-        else:
-            getattr(node, name)(*_rich(arguments))
-    return matched
+    """How many outputs matched. Raises Divergence."""
+    player = Replay(lines)
+    player.run(config, cipher)
+    return player.outputs
 
 
 def _plain(value: "Any") -> "Any":

@@ -16,23 +16,27 @@ _folders: list[str] = []
 
 def import_own(scenario: Scenario) -> None:
     """Import afresh the modules that the scenario names, in place of those of an earlier scenario."""
-    for name in _imported:
-        sys.modules.pop(name, None)
-    for folder in _folders:
-        sys.path.remove(folder)
-    files = own_files(scenario)
-    _imported.clear()
-    _folders[:] = {str(file.parent) for file in files}
-    sys.path.extend(_folders)
-    importlib.invalidate_caches()
-    for file in files:
-        _import(file)
+    import_files(own_files(scenario))
     for slot in scenario.slots():
         own = own_class(slot.choice)
         if own and not isinstance(getattr(sys.modules[own[0].stem], own[1], None), type):
             raise InputError(
                 f"{own[0]}: no class {own[1]}. Define it, or correct {slot.slot}.{slot.chooser}."
             )
+
+
+def import_files(files: list[Path]) -> None:
+    """Import these afresh, and forget those of the call before."""
+    for name in _imported:
+        sys.modules.pop(name, None)
+    for folder in _folders:
+        sys.path.remove(folder)
+    _imported.clear()
+    _folders[:] = {str(file.parent) for file in files}
+    sys.path.extend(_folders)
+    importlib.invalidate_caches()
+    for file in files:
+        _import(file)
 
 
 def blame(error: Exception, scenario: Scenario, node: int, time_s: float) -> None:
