@@ -9,7 +9,9 @@ from typing import Any
 from .emulator import Emulation
 from .emulator.tables import ReadingsWriter, write_nodes
 from .folders import output_folder
+from .project import project_folder
 from .scenario.files import ScenarioLike, dump, load
+from .scenario.model import Scenario
 
 
 @dataclass(frozen=True)
@@ -26,22 +28,34 @@ def run(
     nodes: str | Path | None = None,
     series: str | Path | None = None,
     out: str | Path | None = None,
+    real: Mapping[int, str] | None = None,
     progress: Callable[[float], None] | None = None,
+    note: Callable[[str], object] = lambda text: None,
 ) -> Result:
     """Emulate a scenario: a built-in name, a file, or a loaded `Scenario`.
 
     `settings` has dotted keys, as for `--set`. Files are written only if `out` names a folder.
-    `progress` is told the share done.
+    `real` maps node ids to the ports of boards that take their places; the field then runs in real time.
+    `progress` is told the share done, and `note` what the boards print.
     """
     given = {"seed": seed, "field.file": nodes, "traffic.series": series}
     loaded = load(scenario, {**(settings or {}), **{key: v for key, v in given.items() if v is not None}})
+
+    def emulate(folder: Path | None) -> Emulation:
+        if not real:
+            return Emulation(loaded, folder)
+        from .real import RealTimeEmulation
+
+        project = None if isinstance(scenario, Scenario) else project_folder(scenario)
+        return RealTimeEmulation(loaded, folder, real, project, note)
+
     if out is None:
-        return Result(Emulation(loaded).run(progress), None)
+        return Result(emulate(None).run(progress), None)
 
     from .report import write_report
 
     with output_folder(Path(out)) as folder:
-        emulation = Emulation(loaded, folder)
+        emulation = emulate(folder)
         with (folder / "readings.csv").open("w", encoding="utf-8", newline="") as file:
             emulation.readers.append(ReadingsWriter(emulation, file))
             summary = emulation.run(progress)

@@ -3,7 +3,8 @@ from typing import Annotated, Any
 
 import typer
 
-from .output import JsonOption, ScenarioArgument, SetOption, print_json, print_rows, progress
+from ..errors import InputError
+from .output import JsonOption, ScenarioArgument, SetOption, note, print_json, print_rows, progress
 
 
 def command(
@@ -17,6 +18,10 @@ def command(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where results go [default: runs/NAME].")
     ] = None,
+    real: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID=PORT", help="Run this node on a board, in real time. May be repeated."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Emulate a field, and write its readings, its summary and a report."""
@@ -28,12 +33,32 @@ def command(
     with progress("Emulating") as report:
         changes = parse_settings(settings)
         result = run(
-            scenario, seed=seed, settings=changes, nodes=nodes, series=series, out=out, progress=report
+            scenario,
+            seed=seed,
+            settings=changes,
+            nodes=nodes,
+            series=series,
+            out=out,
+            real=_ports(real or []),
+            progress=report,
+            note=note,
         )
     if as_json:
         print_json(result.summary)
     else:
         print_rows(_describe(result.summary) | {"Report": out / "report.html"})
+
+
+def _ports(assignments: list[str]) -> dict[int, str]:
+    ports = {}
+    for assignment in assignments:
+        node, _, port = assignment.partition("=")
+        if not (node.isdecimal() and port):
+            raise InputError(f"--real {assignment}: write it as ID=PORT, such as 3=/dev/ttyACM0.")
+        if int(node) in ports:
+            raise InputError(f"--real {assignment}: node {node} has a board already. Give each node one.")
+        ports[int(node)] = port
+    return ports
 
 
 def _describe(summary: dict[str, Any]) -> dict[str, object]:
@@ -58,7 +83,14 @@ def _describe(summary: dict[str, Any]) -> dict[str, object]:
     if summary["first_death_s"] is not None:
         rows["First death"] = f"after {span(summary['first_death_s'])}"
     keys = list(summary)
-    for key in keys[keys.index("counters") + 1 : -1]:  # what this scenario's probes add
+    end = keys.index("real_nodes") if "real_nodes" in summary else -1
+    for key in keys[keys.index("counters") + 1 : end]:  # what this scenario's probes add
         if isinstance(summary[key], int | float):
             rows[key] = f"{summary[key]:.4g}" if isinstance(summary[key], float) else f"{summary[key]:,}"
+    if "real_nodes" in summary:
+        rows["Missed deadlines"] = (
+            f"{summary['missed_deadlines']:,} of {summary['deadlines']:,}; the worst was "
+            f"{summary['worst_lateness_s'] * 1000:,.1f} ms late, and "
+            f"{summary['allowed_lateness_s'] * 1000:,.1f} ms is allowed"
+        )
     return rows
