@@ -70,7 +70,8 @@ def test_a_reboot_in_mid_traffic(bench):
         )
         network[node].reboot()  # with that reading on its way
         assert_all_arrive(network, 2)
-    assert len({reading.boot for reading in network.readings(2)}) == 2
+    boot = network[2].status()["boot"]
+    assert {reading.boot for reading in network.readings(2)} >= {boot, (boot - 1) & 0xFFFF}
 
 
 def test_the_sink_keeps_what_the_host_has_not_fetched(bench):

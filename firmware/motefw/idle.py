@@ -23,7 +23,7 @@ _LEAST_DOZE_MS = 20  # the clocks take a few milliseconds to start again
 _POLL_REQUEST = 3
 
 
-class _Attention(io.IOBase):  # type: ignore[misc]
+class _Attention(io.IOBase):
     """A stream that is readable while the link has something to say."""
 
     def __init__(self, driver: "Driver") -> None:

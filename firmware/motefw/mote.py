@@ -64,7 +64,9 @@ class Mote:
         self._layout: int = settings["layout"]
         self._sampled = not settings["app"].get("interval_us")
         self.node = Node(settings, self)
-        del settings["link"]  # a kilobyte that `node.link` and the driver have no more use for
+        for key in list(settings):
+            if isinstance(settings[key], dict) or key == "layers":
+                del settings[key]  # each layer has taken its own table by now, and they fill 3 KB
         link = self.node.link
         self._idle = Idle(self.clock, self.driver, link.airtime_us(2) // 1000 if link.underwater else 0)
 

@@ -7,7 +7,9 @@ from .journal import Journal, make_folder, replace
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
 
 _FOLDER = "motefield/state"  # relative, because a Pyboard starts in /flash
 _FILE = 0x8000
@@ -31,13 +33,14 @@ class Storage:
         if len(self.values.get("nonce", b"")) != 7:
             self.values["nonce"] = os.urandom(4) + bytes(3)
         self.log = Journal(_FOLDER + "/log.d", log_bytes)
-        self.queue = Journal(_FOLDER + "/queue.d")  # the outbox bounds it
-        self.emitted = Journal(_FOLDER + "/emitted.d", _EMITTED_BYTES if logs else log_bytes)
+        self.emitted = self.log  # all that can make room until the next line is through
+        self.emitted = self.write(Journal, _FOLDER + "/emitted.d", _EMITTED_BYTES if logs else log_bytes)
+        self.queue = self.write(Journal, _FOLDER + "/queue.d")  # the outbox bounds it
 
     def store(self, key: str, value: bytes) -> None:
         self.write(replace, _FOLDER + "/" + key, value)
 
-    def write(self, change: "Callable[..., None]", *arguments: "Any") -> None:
+    def write(self, change: "Callable[..., T]", *arguments: "Any") -> "T":
         """Make a change. On a full disk the log's oldest samples make room for it."""
         while True:
             try:

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from motecore.slots import chosen
 from motefield.boards import builtin_boards, load_board
 from motefield.flash.image import installed_files
 from motefield.flash.nodes import firmware_for
@@ -16,6 +17,8 @@ from motefield.scenario.plan import Plan
 
 HERE = Path(__file__).parent
 PACKAGE, VERSION = "@micropython/micropython-webassembly-pyscript", "1.29.0-6"
+KEY = bytes(range(16))
+SCENARIOS = ("harbour", "greenhouse", "yard")
 BATCH = 250  # packets between collections; each makes two frames to hear and one or two to send
 
 
@@ -27,19 +30,17 @@ class Footprint(NamedTuple):
     frames: int  # heard
 
 
-def firmware(board, scenario=None):
-    """A relaying sensor on this board: with a built-in scenario's stack, or else with the defaults."""
+def firmware(board):
+    """A relaying sensor on this board, with the default stack."""
     kind = load_board(board).link.kind
     link = {"kind": kind, "region": "EU868"} if kind == "lora" else {"kind": kind}
     plain = {"link": link, "board": board, "field.size_m": [20, 20, 10], "field.nodes": 2}
-    plan = Plan(load(scenario) if scenario else load("harbour", plain))
-    node = next(member.id for member in plan.members if member.is_source)
-    return firmware_for(
-        plan,
-        node,
-        bytes(range(16)),
-        edit=lambda config: config["app"].update(first_us=2**50, interval_us=2**50),
-    )
+    return firmware_for(Plan(load("harbour", plain)), 1, KEY)
+
+
+def last_node_of(scenario):
+    plan = Plan(load(scenario))
+    return firmware_for(plan, plan.members[-1].id, KEY)
 
 
 def interpreter():
@@ -56,20 +57,19 @@ def interpreter():
 
 
 def measure(built, batches=1):
-    stack = [name for name in built.modules if name.startswith(("motecore", "motefw.drivers"))]
-    stack.remove("motecore.console")
+    stack = ["motecore.node", "motecore.security.ccm", f"motefw.drivers.{built.board.link.driver}"]
+    stack += [module for _, module, _ in chosen(built.config["node"])]
     batch = [f"relay.prepare({BATCH})", "relay.forward()"]
     steps = [
         "from relay import relay",
         f"relay.load(*{stack})",
-        f"relay.load(*{list(built.modules)}); relay.load_loader()",
+        f"relay.load(*{_around_the_core(built)}); relay.load_loader()",
         "relay.start(); relay.meet()",
         *batch * (1 + batches),
         f"assert relay.forwarded == {BATCH * (1 + batches)}, relay.forwarded\nrelay.jam()",
         "relay.shed()",
     ]
-    output = _run(built, ["node", HERE / "footprint.mjs", interpreter()], json.dumps(steps))
-    before, kept = zip(*(map(int, line.split()) for line in output.splitlines()), strict=True)
+    before, kept = zip(*_on_32_bits(built, steps), strict=True)
     empty, core_code, all_code, _, _, warm, *_ = kept
     *_, prepared, drained, jammed, shed = kept
     return Footprint(
@@ -83,11 +83,29 @@ def measure(built, batches=1):
 
 def seconds_per_packet(built):
     """CPU time to forward a packet on the 64-bit unix port, with real AES."""
-    steps = f"relay.load(*{list(built.modules)}); relay.start(); relay.meet(); "
+    steps = "relay.load('motefw.mote'); relay.start(); relay.meet(); "
     steps += "print(min(relay.time(200) for _ in range(5)))"
     return float(
         _run(built, [micropython(), "-X", "heapsize=440k", "-c", f"from relay import relay; {steps}"], "")
     )
+
+
+def after_boot(built):
+    """The whole firmware's bytes an hour after boot, alone in the field. This suits any stack."""
+    start = "relay.load('motefw.mote'); relay.load_loader(); relay.start(); relay.run(3_600_000_000)"
+    (_, empty), (_, used) = _on_32_bits(
+        built, ["from relay import relay", f"{start}; del relay.link.sent[:]"]
+    )
+    return used - empty
+
+
+def _around_the_core(built):
+    return [name for name in built.modules if name.startswith(("motefw.mote", "motefw.sensors"))]
+
+
+def _on_32_bits(built, steps):
+    output = _run(built, ["node", HERE / "footprint.mjs", interpreter()], json.dumps(steps))
+    return [tuple(map(int, line.split())) for line in output.splitlines()]
 
 
 def _run(built, command, text):
@@ -112,3 +130,5 @@ if __name__ == "__main__":
         found = measure(built)
         sizes = f"{found.stack / 1024:.1f} | {found.whole / 1024:.1f} | {found.per_packet:,}"
         print(f"| {name} | {sizes} | {seconds_per_packet(built) * 1e6:.0f} |", flush=True)
+    for name in SCENARIOS:
+        print(f"{name}, an hour after boot: {after_boot(last_node_of(name)) / 1024:.1f} KB")

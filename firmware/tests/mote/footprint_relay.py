@@ -42,8 +42,9 @@ class Link:
         self.events, self.sent = [], []
 
     def send(self, frame):
-        self.sent.append(frame)
         self.events.append((1, relay.now_us, "sent", None))
+        if not relay.acknowledge_own(frame):
+            self.sent.append(frame)
 
     def sense(self):
         self.events.append((2, relay.now_us, False, None))
@@ -84,9 +85,9 @@ class Relay:
         self.ccm = mote.cipher(key)
         mote.boot()
 
-    def sealed(self, kind, sender, rest):
+    def sealed(self, kind, sender, rest, epoch=0):
         self.heard += 1
-        nonce = struct.pack(">BHI", kind, sender, sender) + self.heard.to_bytes(3, "big")
+        nonce = struct.pack(">BHI", kind, sender, epoch) + self.heard.to_bytes(3, "big")
         return nonce + self.ccm.seal(nonce, rest)
 
     def offer(self):
@@ -104,6 +105,16 @@ class Relay:
     def acknowledgement(self, key):
         return self.sealed(ACK, SINK, b"\0\0\1" + key)
 
+    def acknowledge_own(self, frame):
+        """The relay's own readings reach the sink at once. Their frames count apart from those prepared."""
+        node = self.mote.node
+        if frame[0] == DATA and node.outbox.queued:
+            key = self.ccm.open(frame[:10], frame[10:])[6:10]
+            if key[0] << 8 | key[1] == node.id:
+                self.hear(self.sealed(ACK, SINK, b"\0\0\1" + key, epoch=1))
+                return True
+        return False
+
     def prepare(self, count):
         for _ in range(count):
             frame, key = self.offer()
@@ -115,7 +126,7 @@ class Relay:
     def run(self, span_us, until=nothing):
         end_us = self.now_us + span_us
         while not until() and self.now_us < end_us:
-            self.now_us = min(max(self.mote.turn(), self.now_us), end_us)
+            self.now_us = min(max(self.mote.turn(), self.now_us), end_us, self.now_us + 400_000_000)
 
     def forward(self):
         """Each prepared packet comes, is sent on, and is acknowledged by the sink."""
@@ -169,4 +180,4 @@ sys.modules["time"] = Inert(
 sys.modules["os"] = os = __import__("os")
 if not hasattr(os, "urandom"):  # the 32-bit build, which has no AES either
     os.urandom = bytes
-    sys.modules["cryptolib"] = Inert(aes=lambda key, mode: Inert(encrypt=lambda blocks: blocks[1:] + key[:1]))
+    sys.modules["cryptolib"] = Inert(aes=lambda key, mode: Inert(encrypt=lambda blocks: blocks.upper()))

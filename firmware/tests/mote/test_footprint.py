@@ -1,7 +1,7 @@
 """Each build is held to its heap, on the 32-bit MicroPython."""
 
 import pytest
-from mote.footprint import firmware, measure
+from mote.footprint import SCENARIOS, after_boot, firmware, last_node_of, measure
 
 from motefield.boards import builtin_boards
 
@@ -20,6 +20,12 @@ def test_the_default_build_fits(board):
     assert found.stack <= 64 * KB
     assert found.whole <= 96 * KB
     assert found.whole <= built.board.mcu.heap_kb * KB * 0.8  # the collector needs room to work in
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_a_scenarios_build_leaves_its_board_room_for_full_tables(scenario):
+    built = last_node_of(scenario)
+    assert after_boot(built) <= built.board.mcu.heap_kb * KB * 0.7
 
 
 @pytest.mark.validate

@@ -72,7 +72,10 @@ def virtual_field(
     with world_of(plan) as world:
         for _ in range(count):
             add_board(world, plan, folder, port=True, baud=baud).power(True)
-        entries = [BenchBoard(port=f"tty{member.index}", node=member.id) for member in plan.members[:count]]
+        entries = [
+            BenchBoard(port=f"tty{member.index}", node=member.id, board=member.board)
+            for member in plan.members[:count]
+        ]
         _write_unless_users(folder / "bench.toml", bench_text(entries))
         _write_unless_users(folder / ".gitignore", "# A flashed image holds the key.\nflash*.img\ntty*\n")
         world.run(0.1)

@@ -1,12 +1,16 @@
 """The power fails in the middle of each flash operation that a running mote makes."""
 
+import contextlib
+
 import pytest
+from littlefs import LittleFSError
 
 from motefield.bench.bench import Bench
 from motefield.errors import RunError
 from motefield.flash.layout import STATE
 from motefield.virtual import read_files, write_files
 from motefield.virtual.image import blank
+from motefw.journal import Journal
 
 NONCE = slice(1, 10)  # sender, epoch and counter
 
@@ -93,26 +97,24 @@ def test_an_erased_board_repeats_no_nonce_and_no_readings_name(bench):
     assert "replayed_frames" not in network[0].status()["counters"]
 
 
-def test_a_full_disk_costs_the_oldest_samples_and_not_the_mote(bench):
+def test_a_full_disk_costs_the_oldest_samples_and_not_the_mote(bench, tmp_path):
     network, _ = start(bench)
     mote = network[1]
-    board = mote.virtual
-    for _ in range(700):
-        mote.console.sample(report=True)
     mote.power(False)
-    files = read_files(board.image)
-    blocks = board.image.stat().st_size // 4096
-    blank(board.image, board.board.mcu.flash_kb)
-    write_files(board.image, files)
-    for size in (blocks - 100, *[1] * 100):
-        try:
-            write_files(board.image, {f"mine/{len(files)}": bytes(4060 * size)})
-            files[len(files)] = None
-        except Exception:
-            break
+    old = Journal(str(tmp_path))
+    for _ in range(40):
+        old.append(bytes(1000))
+    write_files(
+        mote.virtual.image, {f"{STATE}/log.d/{path.name}": path.read_bytes() for path in tmp_path.iterdir()}
+    )
+    number = 0
+    for blocks in (64, 8, 1):
+        with contextlib.suppress(LittleFSError):
+            while number := number + 1:
+                write_files(mote.virtual.image, {f"mine{number}": bytes(4060 * blocks)})
     mote.power(True)
-    logged = mote.status()["logged"]
-    network.wait_for_readings({1: len(network.readings(1)) + 3})
-    mote.console.sample(report=True)
-    assert not mote.crashed
-    assert mote.status()["logged"] < logged
+    assert mote.status()["logged"] == 40
+    for _ in range(60):  # the queue outgrows what a folder holds without a block of its own
+        mote.console.sample(report=True)
+    network.wait_for_readings({1: 61})
+    assert 60 <= mote.status()["logged"] < 100

@@ -105,7 +105,7 @@ class ADC:
         return int(side.ask("adc_read", self._id))
 
 
-class UART(io.IOBase):  # type: ignore[misc, unused-ignore]
+class UART(io.IOBase):
     def __init__(self, bus: int, baudrate: int = 115200, rxbuf: int = 256, **wiring: "Any") -> None:
         side.uart_input = b""
         side.uart_room = rxbuf

@@ -68,4 +68,4 @@ class Side:
         self.tell("leave_step")
 
 
-side = Side(json.loads(os.getenv("FACTS")))
+side = Side(json.loads(os.getenv("FACTS") or ""))

@@ -86,12 +86,13 @@ def _stand_ins() -> "dict[str, Any]":
 
 
 def _mount() -> None:
-    flash: Any = Flash()
+    flash = Flash()
+    littlefs: Any = vfs.VfsLfs2  # its stub is abstract
     try:
-        files = vfs.VfsLfs2(flash, progsize=256, mtime=False)
+        files = littlefs(flash, progsize=256, mtime=False)
     except OSError:
-        vfs.VfsLfs2.mkfs(flash, progsize=256)
-        files = vfs.VfsLfs2(flash, progsize=256, mtime=False)
+        littlefs.mkfs(flash, progsize=256)
+        files = littlefs(flash, progsize=256, mtime=False)
     vfs.umount("/")
     vfs.mount(files, "/")
     os.chdir("/")
@@ -106,7 +107,7 @@ def _start() -> None:
     try:
         for name in side.facts["scripts"]:
             if name in os.listdir():
-                execfile(name, {"__name__": "__main__"})  # type: ignore[name-defined]  # noqa: F821
+                execfile(name, {"__name__": "__main__"})  # noqa: F821
     except BaseException as error:
         sys.print_exception(error)
     side.leave_step()
