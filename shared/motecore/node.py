@@ -6,6 +6,7 @@ Everything else here is for the layers.
 
 import struct
 
+from .compat import const
 from .frame import BadFrame
 from .frame.packet import Packet, unpack
 from .layer import Timer
@@ -34,8 +35,19 @@ FULL = 255  # `energy` of a full battery
 # 12-15 to the downlink and 16-19 to medium access; commands from the host are numbered alike.
 DELIVERED = b"\x01"  # then a packet
 
+_FIRST_KIND = const(0x40)
+
+
+def _refuse(now: int, frame: bytes, level: "int | None") -> None:
+    raise BadFrame("unknown kind")
+
+
+_UNCLAIMED: "tuple[Handler, int]" = _refuse, 0
+
 
 class Node:
+    __slots__ = ("__dict__", "_handlers")  # saves an emulator a cache miss for every frame heard
+
     mac: "Mac"
     routing: "Routing"
     aggregation: "Aggregation"
@@ -63,7 +75,7 @@ class Node:
         self.ranged: Callable[[int, int, int | None], None] | None = None  # takes `on_range`
         self.outbox: Outbox | None = None
 
-        self._handlers: dict[int, tuple[Handler, int]] = {}
+        self._handlers: list[tuple[Handler, int]] = [_UNCLAIMED] * 64  # by kind
         self._commands: dict[int, Callable[[int, bytes], None]] = {}
         self._timers: list[tuple[Timer, Callable[[int], None]]] = []
         self._sequence = 0
@@ -100,10 +112,9 @@ class Node:
     def dispatch(self, now: int, frame: bytes, level: "int | None") -> None:
         """A frame ended at `now`. `level` is its RSSI in tenths of a dBm, where the link has one."""
         try:
-            handler, least_bytes = self._handlers[frame[0]]
-        except LookupError:
-            self.count("bad_frames")
-            return
+            handler, least_bytes = self._handlers[frame[0] ^ _FIRST_KIND]
+        except IndexError:  # empty, or of another version
+            handler, least_bytes = _UNCLAIMED
         try:
             if len(frame) < least_bytes:
                 raise BadFrame("short frame")
@@ -149,7 +160,7 @@ class Node:
 
     def handle(self, kind: int, least_bytes: int, handler: "Handler") -> None:
         """Pass frames of a kind to `handler(now, frame, level)`, which may raise BadFrame before it acts."""
-        self._handlers[kind] = handler, least_bytes
+        self._handlers[kind ^ _FIRST_KIND] = handler, least_bytes
 
     def obey(self, code: int, handler: "Callable[[int, bytes], None]") -> None:
         self._commands[code] = handler
