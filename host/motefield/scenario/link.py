@@ -10,6 +10,7 @@ from . import links, regions
 from .section import Section
 
 _COMMON = ("kind", "loss", "region")
+_MOST_LOSS_DB = 200
 
 
 class LinkSettings(Section):
@@ -91,6 +92,13 @@ class LinkSettings(Section):
             raise ValueError("802.15.4's channels end at 26. Lower first_channel or channels.")
         if self.kind == "xbee" and self.power_dbm > 8:
             raise ValueError("an XBee 3 sends at 8 dBm at most. Lower power_dbm.")
+        if (
+            "range_m" in links.KINDS[self.kind].defaults
+            and self.channel().loss_db(self.range_m) > _MOST_LOSS_DB
+        ):
+            raise ValueError(
+                f"no modem overcomes the loss over {self.range_m:g} m of this water. Lower range_m."
+            )
         return self
 
     @model_serializer(mode="wrap")

@@ -2,6 +2,8 @@ import csv
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from medium.scenes import MS, S, events, fates, line
 
 from motecore.link import Link
@@ -142,7 +144,7 @@ def test_regions_set_the_duty_cycle_and_the_longest_frame():
 
 
 @pytest.mark.parametrize(
-    ("given", "words"),
+    ("keys", "words"),
     [
         ({"kind": "lora"}, "no default region"),
         (LORA | {"region": "AS923"}, "EU868"),
@@ -152,12 +154,13 @@ def test_regions_set_the_duty_cycle_and_the_longest_frame():
         ({"kind": "nm3", "rate_bps": 9600}, "has no rate_bps"),
         ({"kind": "xbee", "first_channel": 26, "channels": 2}, "end at 26"),
         ({"kind": "disc", "rang_m": 5}, "range_m"),
+        ({"kind": "thorp", "range_m": 1e6}, "Lower range_m"),
         ({"kind": ["disc"]}, "kind"),
     ],
 )
-def test_impossible_links_are_refused_with_a_cure(given, words):
+def test_impossible_links_are_refused_with_a_cure(keys, words):
     with pytest.raises(InputError, match=words):
-        validate(LinkSettings, given, "field.toml")
+        validate(LinkSettings, keys, "field.toml")
 
 
 @pytest.mark.validate
@@ -193,3 +196,22 @@ def test_lora_matches_the_vectors(reference):
     for row in rows(reference, "lora_sir_db.csv"):
         matrix, sf, *needed = row.values()
         assert list(air.LORA_SIR_DB[matrix][int(sf) - 7]) == needed
+
+
+@given(st.sampled_from(list(KINDS)), st.data())
+def test_any_link_that_is_accepted_carries_frames(kind, data):
+    """Every key at its default or at a limit."""
+    keys = {"kind": kind, "region": "US915"}
+    for key in data.draw(st.lists(st.sampled_from(list(KINDS[kind].defaults)), max_size=4)):
+        limits = [
+            getattr(rule, "ge", getattr(rule, "le", 0)) for rule in LinkSettings.model_fields[key].metadata
+        ]
+        keys |= {key: data.draw(st.sampled_from(limits))} if limits else {}
+    try:
+        link = validate(LinkSettings, keys, "field.toml")
+    except InputError:
+        return
+    with np.errstate(over="raise", invalid="raise"):
+        medium = line(0, 0, 1, 1e6, link=keys, explain=True)
+    medium.transmit(0, 0, bytes(link.core()["mtu"]))
+    assert [event[4] > 0 for event in events(medium, 10**6 * S) if event[0] == SENT] == [True]

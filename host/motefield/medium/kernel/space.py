@@ -87,7 +87,7 @@ def build_grid(w: World) -> None:
         integer_at(w.cell_starts, row_of(w, y) * w.columns + column_of(w, x)).value += 1
     for cell in range(cells):
         integer_at(w.cell_starts, cell + 1).value += integer_at(w.cell_starts, cell).value
-    for index in range(w.count):
+    for index in range(w.count - 1, -1, -1):
         x, y, z = locate(w, index)
         start = integer_at(w.cell_starts, row_of(w, y) * w.columns + column_of(w, x))
         start.value -= 1

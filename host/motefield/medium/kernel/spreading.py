@@ -50,12 +50,14 @@ def _keep_noticing(w: World, signal: Signal, found: int) -> int:
 def _order(w: World, signal: Signal) -> None:
     """Copy `w.nearby` to the signal by time, then node: into buckets by counting, then by insertion."""
     count, buckets, nearby, arrivals, start = signal.count, w.buckets, w.nearby, signal.arrivals, signal.start
-    scale = count / (w.reach_m * w.ns_per_m + 1) ** 2
-    for bucket in range(count + 1):
-        integer_at(buckets, bucket).value = 0
+    longest = 0
+    for position in range(count):
+        longest = max(longest, arrival_at(nearby, position).at - start)
+        integer_at(buckets, position).value = 0
+    scale = (count - 0.5) / float(longest + 1) ** 2
     for position in range(count):
         integer_at(buckets, 1 + int(float(arrival_at(nearby, position).at - start) ** 2 * scale)).value += 1
-    for bucket in range(count):
+    for bucket in range(count - 1):
         integer_at(buckets, bucket + 1).value += integer_at(buckets, bucket).value
     for position in range(count):
         arrival = arrival_at(nearby, position)
