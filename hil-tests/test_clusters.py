@@ -2,6 +2,8 @@
 
 import pytest
 
+from motefield.bench.bench import Bench
+
 MOTES = (1, 2, 3, 4, 5)
 TOLERANCE_STEPS = 25
 CLUSTERED = {
@@ -13,6 +15,17 @@ CLUSTERED = {
         "direct_m": 0,  # on a desk, every mote would otherwise send straight to the sink
     }
 }
+
+
+@pytest.fixture
+def xbee_bench(bench):
+    if bench.link_kind == "xbee":
+        yield bench
+    elif bench.is_real:
+        pytest.skip("this bench has no 802.15.4 radios")
+    else:
+        with Bench(boards=["pico-xbee"]) as own:
+            yield own
 
 
 def offices(network):
@@ -58,9 +71,8 @@ def assert_new_samples_arrive_within_tolerance(bench, network, nodes):
 
 
 @pytest.mark.parametrize("lost", ["fusion", "transmit"])
-def test_a_cluster_survives_losing_a_head(bench, lost):
-    if bench.link_kind not in ("xbee", "lora"):
-        pytest.skip("clusters need a radio")
+def test_a_cluster_survives_losing_a_head(xbee_bench, lost):
+    bench = xbee_bench
     network = bench.start(6, CLUSTERED, switched=MOTES)
     before = wait_for_both_heads(network, members=3)
     assert_new_samples_arrive_within_tolerance(bench, network, MOTES)

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 ROUND_SCHEMES = ("leach", "sep", "m-sep", "p-sep", "deec", "bpnnda", "elmda")
 
+_PLAIN_MACS = ("auto", "none", "aloha", "csma")
+_COMPACT_BYTES = 8  # the most by which a compact packet can outgrow a whole one
 _LONGEST_ROUND_S = 300
 _WINDOWS_A_ROUND = 16  # so a head's receiver is on for at most this part of the time
 _FADE_MARGIN_DB = 6
@@ -61,18 +63,18 @@ class AggregationSettings(Slot):
     latency_s: float | None = Field(None, ge=0.001, le=1e8)
     """The longest that a mote keeps a sample back. Left out, the time of a batch or a heartbeat."""
     clusters: bool | None = None
-    """Whether motes sleep in clusters. Left out, they do on radio links under eerfq-plus or no routing."""
+    """Whether motes sleep in clusters. Left out, they do wherever the link and the other layers allow."""
     beyond_sink: Literal["clusters", "routing"] = "clusters"
     """How heads out of a sink's range get there: through other clusters, sleeping between rounds; or by the
     routing layer, which is quicker and keeps every head awake."""
     round_s: float | None = Field(None, ge=0.01, le=86_400)
-    """Time between a cluster's beacons. Left out, the sampling interval (less for batches under 12), up to 300 s."""
+    """Time between a cluster's beacons. Left out, the interval (less for batches under 12), up to 300 s."""
     slots: int = Field(32, ge=4, le=1024)
     """How many slots follow a beacon."""
     cargo: int = Field(24, ge=4, le=256)
     """How many packets a head keeps in memory."""
     direct_m: float | None = Field(None, ge=0, le=1e6)
-    """Motes nearer a sink than this send straight to it. Left out, all with a good link; 72 if first-order."""
+    """Motes nearer a sink than this send to it. Left out, all with a good link (first-order: 72)."""
     radius_m: float | None = Field(None, ge=1, le=1e6)
     """How far a cluster's frames carry. Left out, as far as they can; 60 if first-order."""
     compact: bool | None = None
@@ -82,8 +84,14 @@ class AggregationSettings(Slot):
 
     def has_clusters(self, plan: "Plan") -> bool:
         """Whether `elmda-plus` forms clusters here, beside suppressing and batching."""
-        able = plan.link.has_level and plan.scenario.routing.choice in ("none", "eerfq-plus")
-        return self.scheme == "elmda-plus" and (able if self.clusters is None else self.clusters)
+        wanted = not _against_clusters(plan) if self.clusters is None else self.clusters
+        return self.scheme == "elmda-plus" and wanted
+
+    def uses_routing(self, plan: "Plan") -> bool:
+        """False where clusters carry every packet themselves, so that motes need no routing layer."""
+        if self.has_clusters(plan):
+            return self.beyond_sink == "routing"
+        return self.scheme not in ROUND_SCHEMES
 
     def settings(self, plan: "Plan", member: "Member") -> dict[str, Any]:
         if self.scheme == "none":
@@ -131,7 +139,8 @@ class AggregationSettings(Slot):
 
     def _head_bytes(self, plan: "Plan") -> int:
         routed = plan.scenario.routing.head_bytes()
-        return max(routed, DATA_BYTES + 1) if self.has_clusters(plan) else routed
+        clustered = DATA_BYTES + 1 + _COMPACT_BYTES * self._compacts(plan)
+        return max(routed, clustered) if self.has_clusters(plan) else routed
 
     def _coding(self, plan: "Plan", layout: "Layout") -> dict[str, Any]:
         def by_sensor(amounts: dict[str, float], up: bool = False) -> list[int | None]:
@@ -197,15 +206,11 @@ class AggregationSettings(Slot):
         }
 
     def _check_clusters(self, plan: "Plan") -> None:
-        routing = plan.scenario.routing.choice
-        if not plan.link.has_level:
+        if reason := _against_clusters(plan):
+            raise ValueError(f"aggregation.clusters: {reason}. Leave the key out, and motes will only batch.")
+        if self.beyond_sink == "routing" and plan.scenario.routing.choice == "none":
             raise ValueError(
-                f"aggregation.clusters: a {plan.scenario.link.kind} link gives no signal level to form them by. "
-                "Leave the key out."
-            )
-        if routing != "eerfq-plus" and (routing != "none" or self.beyond_sink == "routing"):
-            raise ValueError(
-                f'aggregation: clusters cannot use the routing "{routing}". Choose "eerfq-plus".'
+                'aggregation.beyond_sink: there is no routing. Set routing.protocol = "eerfq-plus".'
             )
         least_s = self._least_round_us(plan) / 1e6
         if self.round_s and self.round_s < least_s:
@@ -213,3 +218,17 @@ class AggregationSettings(Slot):
                 f"aggregation.round_s: {self.slots} slots on this link need a round of {least_s:.1f} s. "
                 "Raise it, or lower aggregation.slots."
             )
+
+
+def _against_clusters(plan: "Plan") -> str | None:
+    """Why motes cannot sleep in clusters in this scenario."""
+    scenario = plan.scenario
+    if not plan.link.has_level:
+        return f"a {scenario.link.kind} link gives no signal levels to form them by"
+    if scenario.link.region_core():
+        return "a duty cycle would delay their beacons"
+    if scenario.routing.choice not in ("none", "eerfq-plus"):
+        return f'they cannot use the routing "{scenario.routing.choice}"'
+    if scenario.mac.choice not in _PLAIN_MACS or scenario.locate.method != "none":
+        return "a slotted MAC or localisation needs the receiver at times of its own"
+    return None

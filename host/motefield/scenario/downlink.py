@@ -18,7 +18,7 @@ class DownlinkSettings(Slot):
     slot = "downlink"
 
     protocol: str = "orders"
-    """orders lets a sink change settings over the air, and sends nothing until it does; none leaves it out."""
+    """orders lets a sink change settings over the air, and is silent until it does; none leaves it out."""
     repeat_s: float | None = Field(None, ge=1, le=1e7)
     """How often, at most, a mote that stays awake says which orders it has. Left out, every 12 readings."""
 

@@ -40,13 +40,11 @@ def round_settings(section: "AggregationSettings", plan: "Plan", member: "Member
 def check_rounds(section: "AggregationSettings", plan: "Plan") -> None:
     if not plan.link.has_level:
         raise ValueError(
-            f"aggregation.scheme: {section.scheme} needs signal levels, which a {plan.scenario.link.kind} link "
+            f"aggregation.scheme: {section.scheme} needs signal levels, which this link "
             'does not give. Use "elmda-plus".'
         )
     if sum(member.role == "sink" for member in plan.members) != 1:
-        raise ValueError(
-            f'aggregation.scheme: {section.scheme} is for a field with one sink. Use "elmda-plus".'
-        )
+        raise ValueError(f'aggregation.scheme: {section.scheme} needs exactly one sink. Use "elmda-plus".')
     if _windows(section, plan) < 1:
         least_s = (WINDOW_SLOTS + 2 + _SPARE_SLOTS) * _slot_us(section, plan) / 1e6
         raise ValueError(

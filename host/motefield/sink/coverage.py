@@ -45,13 +45,15 @@ class Coverage:
                     early.booted_ms = early.booted_ms if late.booted_ms is None else late.booted_ms
         del stretches[:-MOST_STRETCHES]
 
-    def gaps(self) -> Iterator[tuple[int, int]]:
-        """The boot and uptime of each sample that was due between two stretches."""
+    def gaps(self, latest_ms: int) -> Iterator[tuple[int, int]]:
+        """The boot and uptime of each sample that was due between two stretches, up to an uptime."""
         for early, late in zip(self.stretches, self.stretches[1:], strict=False):
             shift_ms = 0
             if early.boot != late.boot:
                 if early.booted_ms is None or late.booted_ms is None:
                     continue
                 shift_ms = late.booted_ms - early.booted_ms
-            for uptime_ms in early.slots_after(late.first_ms + shift_ms - early.spacing_ms / 2):
+            for uptime_ms in early.slots_after(
+                min(latest_ms, late.first_ms + shift_ms - early.spacing_ms / 2)
+            ):
                 yield early.boot, uptime_ms

@@ -1,9 +1,13 @@
 """The paper's predictors of a series' next value: an ELM tuned by lion swarm optimisation, and a BPNN."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.signal import lfilter
+from threadpoolctl import ThreadpoolController
 
 Floats = NDArray[np.float64]
 
@@ -15,15 +19,19 @@ _SMOOTHING = 0.5
 _LIONS, _ADULTS, _HUNTS, _RERANK = 30, 6, 50, 5
 
 
+@cache
+def _threads() -> ThreadpoolController:
+    """On matrices this small, BLAS's threads only wait for each other."""
+    return ThreadpoolController()
+
+
 def without_outliers(series: Floats) -> Floats:
     """The 3-sigma rule."""
-    return series[np.abs(series - series.mean()) <= 3 * series.std()]
+    return np.compress(np.abs(series - series.mean()) <= 3 * series.std(), series)
 
 
 def smoothed(series: Floats) -> Floats:
     """Brown's triple exponential smoothing, each stage starting at the first sample."""
-    from scipy.signal import lfilter
-
     stages = [series]
     for _ in range(3):
         stages.append(lfilter([_SMOOTHING], [1, _SMOOTHING - 1], stages[-1] - series[0]) + series[0])
@@ -66,11 +74,13 @@ class Predictor:
         """Learn from nothing, and fix the scale."""
         kept = without_outliers(np.array(history, float))
         self._middle, self._half = (kept.max() + kept.min()) / 2, max(np.ptp(kept) / 2, 1e-9)
-        self._train(*self._examples(history))
+        with _threads().limit(limits=1):
+            self._train(*self._examples(history))
 
     def update(self, history: Sequence[float]) -> None:
         """Adjust to a history that has grown, after a miss."""
-        self._update(*self._examples(history))
+        with _threads().limit(limits=1):
+            self._update(*self._examples(history))
 
     def predict(self, history: Sequence[float]) -> float:
         recent = smoothed(np.array(history[-64:], float))[-INPUTS:]
@@ -103,14 +113,12 @@ class Elm(Predictor):
         self._fit(self._weights, inputs, targets)
 
     def _apply(self, inputs: Floats) -> Floats:
-        return _hidden(self._weights, inputs) @ self._beta
+        return np.asarray(_hidden(self._weights, inputs) @ self._beta, float)
 
     def _fit(self, weights: Floats, inputs: Floats, targets: Floats) -> float:
         """Set the output weights for this hidden layer, and return the RMSE of training."""
         hidden = _hidden(weights, inputs)
-        self._beta: Floats = np.linalg.solve(
-            hidden.T @ hidden + _RIDGE * np.eye(_ELM_UNITS), hidden.T @ targets
-        )
+        self._beta = np.linalg.solve(hidden.T @ hidden + _RIDGE * np.eye(_ELM_UNITS), hidden.T @ targets)
         return float(np.sqrt(np.mean((hidden @ self._beta - targets) ** 2)))
 
 
@@ -135,8 +143,6 @@ class Bpnn(Predictor):
         self._update(inputs, targets, 200)
 
     def _update(self, inputs: Floats, targets: Floats, steps: int = 5) -> None:
-        from scipy.optimize import minimize
-
         def loss(weights: Floats) -> tuple[float, Floats]:
             hidden, outputs = self._forward(weights, inputs)
             slopes = (outputs - targets) / len(targets)
@@ -144,8 +150,13 @@ class Bpnn(Predictor):
             parts = [(inputs.T @ back).ravel(), back.sum(axis=0), hidden.T @ slopes, [slopes.sum()]]
             return float(slopes @ (outputs - targets) / 2), np.concatenate(parts)
 
-        options = {"maxiter": steps, "ftol": 0, "gtol": 1e-9}
-        self._weights = minimize(loss, self._weights, jac=True, method="L-BFGS-B", options=options).x
+        self._weights = minimize(
+            loss,
+            self._weights,
+            jac=True,
+            method="L-BFGS-B",
+            options={"maxiter": steps, "ftol": 0, "gtol": 1e-9},
+        ).x
 
     def _apply(self, inputs: Floats) -> Floats:
         return self._forward(self._weights, inputs)[1]

@@ -37,6 +37,7 @@ _RETIRE = const(4)
 
 _HANDOVER_SLOTS = const(14)
 _SILENT_ROUNDS = const(3)  # before one head gives the other up
+_RECRUITING_ROUND = const(14)  # if no member has done as a partner by then, listen for a neighbour
 _STRANDED_ROUNDS = const(6)  # before a cluster with no way dissolves
 
 
@@ -54,6 +55,7 @@ class Heads:
         self._tired_at = 0  # the energy at which the term ends
         self._silent = self._unheard = self._idle = 0  # rounds without a handover, the partner, a member
         self._bar = 0  # 256 times the best bid of late; it sinks until someone meets it
+        self._was_alone = False  # whether it has left an empty cluster already, and found no other
         self._called = self._called_bid = -1
         self._quiet_until = 0  # another mote's call is being answered
         self._timer = node.timer(self._step)
@@ -87,14 +89,10 @@ class Heads:
         """A searching mote that can reach a sink founds a cluster, unless a fitter one does so first."""
         layer = self._layer
         if layer.uplink.sink >= 0:
-            air = layer.air
-            slots = (255 - layer.bid()) * air.slots // 32 + 2 * air.slots
+            slot_us = layer.air.slot_us
+            wait_us = 8 * (256 - layer.bid()) * slot_us + layer.node.rng.below(256 * slot_us)
             self._called = -1
-            self._campaign.start(
-                max(now, self._free_at())
-                + slots * air.slot_us
-                + layer.node.rng.below(air.slots * air.slot_us)
-            )
+            self._campaign.start(max(now, self._free_at()) + wait_us)
 
     def _free_at(self) -> int:
         """A search first gives every cluster a round to be heard; but in a new field there are none."""
@@ -192,7 +190,7 @@ class Heads:
         self.partner = -1
         self._tired_at = max(1, energy - max(2, energy // 10))
         self._silent = self._unheard = self._idle = 0
-        self._bar = layer.bid() * 272
+        self._bar = layer.bid() * (272 if layer.air.trims else 248)
         self._timer.stop()
         layer.air.need(_ON_DUTY | _RECRUITING, False)
         if role:
@@ -253,7 +251,7 @@ class Heads:
             self._idle += 1
             self._bar -= self._bar >> 6
             if self._idle > self._empty_rounds:
-                if layer.uplink.near or layer.uplink.parent >= 0:
+                if layer.uplink.near or layer.uplink.parent >= 0 or not self._was_alone:
                     self.partner = -1  # it resigns when the handovers stop
                 else:
                     self._idle = 0
@@ -262,9 +260,12 @@ class Heads:
             if self._idle > self._empty_rounds + _SILENT_ROUNDS or (
                 stranded and self._unheard > _STRANDED_ROUNDS
             ):
+                self._was_alone = not stranded
                 self._step_down(now, -1)
                 return
-            layer.air.need(_RECRUITING, self.partner < 0 and (stranded or self._unheard & 63 == 3))
+            layer.air.need(
+                _RECRUITING, self.partner < 0 and (stranded or self._unheard & 255 == _RECRUITING_ROUND)
+            )
         else:
             self._silent += 1
             if self._partner_rank == NO_RANK or (

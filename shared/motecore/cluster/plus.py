@@ -37,8 +37,8 @@ class ElmdaPlus(Batching):
         self._cargo: int = settings["cargo"]
         self._routes: bool = settings.get("routes", False)
         self._route = node.routing.submit
-        node.routing.submit = self._submit  # type: ignore[method-assign,assignment]
-        self._sink_beacon = node.timer(self._announce)
+        node.routing.submit = self._submit  # type: ignore[method-assign]
+        self._announcement = node.timer(self._announce)
         node.handle(frames.BEACON, 4, self._heard_beacon)
         for kind in (frames.DATA, frames.OPEN, frames.LAST):
             node.handle(kind, frames.DATA_BYTES, self._heard_data)
@@ -50,10 +50,12 @@ class ElmdaPlus(Batching):
         if downlink:
             downlink.gossips = False
         if self.node.is_sink:
-            self._sink_beacon.start(now + self.node.rng.between(1, self.air.slots) * self.air.slot_us)
+            self._announcement.start(now + self.node.rng.between(1, self.air.slots) * self.air.slot_us)
         else:
             self.set_relaying(False)
             self.uplink.review(now)
+            if not self.node.sensors:
+                self._announce(now)
 
     def held(self) -> "list[Packet]":
         return super().held() + self.courier.queue
@@ -119,11 +121,15 @@ class ElmdaPlus(Batching):
         return self.uplink.rank(), 0 if self.heads.role else self.bid()
 
     def _announce(self, now: int) -> None:
-        """The sink beacons often while the field is new, then once a round."""
+        """The sink beacons often while the field is new, then once a round. A relay shows itself at times."""
         air = self.air
+        if not self.node.is_sink:
+            self.uplink.kick(now, True)
+            self._announcement.start(now + self.uplink.search_us // 2)
+            return
         air.send(now, header(frames.BEACON, self.node.id) + b"\0", 0)
         wait_us = min(max(now, air.slots * air.slot_us), air.round_us)
-        self._sink_beacon.start(now + wait_us - self.node.rng.below(wait_us >> 3))
+        self._announcement.start(now + wait_us - self.node.rng.below(wait_us >> 3))
 
     def _heard_beacon(self, now: int, frame: bytes, level: "int | None") -> None:
         sender, rank = frame[1] << 8 | frame[2], min(frame[3], frames.NO_RANK)

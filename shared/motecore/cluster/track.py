@@ -22,7 +22,7 @@ class Track:
         return self.value
 
     def correct(self, error: int) -> None:
-        """The prediction was this far out. The longer the error took to build, the less it says of the slope."""
+        """The longer an error of prediction took to build, the less it says of the slope."""
         self.value += error
         self.slope += 5 * error // (self.quiet + 1)
         self.quiet = 0

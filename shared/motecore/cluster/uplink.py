@@ -42,7 +42,7 @@ class Uplink:
         self.lost_at = NEVER  # since when we have had no way
         self._layer = layer
         self._direct_level: int = settings["direct_level"]
-        self._search_us: int = settings["search_us"]
+        self.search_us: int = settings["search_us"]
         self._state = _IDLE
         self._cut = self._misses = self._failures = self._closes_at = self._open_at = 0
         self._timer = layer.node.timer(self._wake)
@@ -70,13 +70,15 @@ class Uplink:
             self.kick(now)
         else:
             self.lost_at = now
-            self._enter(_SEARCH, now + self._search_us)
+            self._enter(_SEARCH, now + self.search_us)
             self._layer.heads.stand(now)
 
-    def kick(self, now: int) -> None:
+    def kick(self, now: int, even_empty: bool = False) -> None:
         """There may be something to send."""
         layer = self._layer
-        if self._state != _IDLE or layer.courier.ended or layer.heads.carries(now) or not layer.courier.queue:
+        if self._state != _IDLE or layer.courier.ended or layer.heads.carries(now):
+            return
+        if not (layer.courier.queue or even_empty):
             return
         if now < self._closes_at:
             self._send(now)

@@ -62,7 +62,7 @@ class Batches(Decoder):
         start = first_ms - round(interval_ms)
         coverage.add(Stretch(1, start, start, interval_ms, 0))
         unknown: list[Status] = ["unknown"] * count
-        for boot, uptime_ms in coverage.gaps():
+        for boot, uptime_ms in coverage.gaps(2 * now_ms):
             yield Reading(member.id, boot, uptime_ms, [None] * count, unknown, final=False)
 
         newest = coverage.stretches[-1]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from motecore.cluster.elmda import PREDICTION
 from motecore.cluster.rounds import MEAN
@@ -13,10 +13,11 @@ from motecore.frame.reading import put_values, take_values
 from ...scenario.aggregation import ROUND_SCHEMES
 from ...scenario.layout import Layout
 from ..outputs import Command
-from ..predictors import Bpnn, LsoElm, Predictor
 from ..sink import Decoder, Sink
 
-_MODELS: dict[str, type[Predictor]] = {"elmda": LsoElm, "bpnnda": Bpnn}
+if TYPE_CHECKING:
+    from ..predictors import Predictor
+
 _TRAINED_AT = (50, 200, 800)  # rounds; the last is also the length of the history
 _LARGEST = 2**29
 
@@ -34,7 +35,7 @@ class Mean(NamedTuple):
 class Forecast:
     """One quantity's series, a value a round: the mean of what clusters sent, or else the prediction."""
 
-    def __init__(self, model: Predictor) -> None:
+    def __init__(self, model: "Predictor") -> None:
         self.sent: list[int] = []
         self._model = model
         self._history: deque[float] = deque(maxlen=_TRAINED_AT[-1])
@@ -70,7 +71,10 @@ class Means(Decoder):
             (member.layout for member in sink.plan.members if member.is_source), Layout((), ())
         )
         self._forecasts: dict[str, Forecast] = {}
-        if model := _MODELS.get(scenario.aggregation.scheme):
+        if scenario.aggregation.scheme in ("elmda", "bpnnda"):
+            from ..predictors import Bpnn, LsoElm
+
+            model = LsoElm if scenario.aggregation.scheme == "elmda" else Bpnn
             self.emits = (PREDICTION,)
             self._forecasts = defaultdict(lambda: Forecast(model(scenario.seed)))
 

@@ -13,7 +13,7 @@ LAST_VERSION = 0xFFFF
 
 
 class Answer(NamedTuple):
-    """A sink's answer to an order. It refuses one that is no newer than its `version`, or that finds no room."""
+    """A sink refuses an order that is no newer than its `version`, or that finds no room."""
 
     sink: int
     version: int

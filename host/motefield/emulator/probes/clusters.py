@@ -1,0 +1,125 @@
+"""How near reported values are to the sensed ones, how long radios are on, and the means of clusters."""
+
+import csv
+import json
+import math
+import statistics
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...medium import ENERGY_STATES
+from ...scenario.aggregation import ROUND_SCHEMES
+from ...sink import Reading
+from ...spreadsheet import inert
+from ..probe import Probe
+
+if TYPE_CHECKING:
+    from ..emulation import Emulation
+
+FORMAT = 1
+AUDITED_MOTES = 200
+_DRAWN_MOTES = 2
+_DRAWN_SAMPLES = 600
+
+
+class Clusters(Probe):
+    """Writes tracks.json for the report, and under a scheme that delivers means, means.csv."""
+
+    def __init__(self, emulation: "Emulation") -> None:
+        self._emulation = emulation
+        sources = [member for member in emulation.plan.members if member.is_source]
+        self._audited = {member.id: member for member in sources[:AUDITED_MOTES]}
+        self._drawn = {member.id for member in sources[:_DRAWN_MOTES]}
+        self._statuses: Counter[str] = Counter()
+        self._worst: dict[str, float] = {}
+        # By quantity and node: time, sensed, reported, status.
+        self._tracks: dict[str, dict[int, list[tuple[float, float, float, str]]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        self._means: list[tuple[object, ...]] = []
+        self._has_means = emulation.scenario.aggregation.scheme in ROUND_SCHEMES
+        if not self._has_means:
+            emulation.readers.append(self._audit)
+
+    def output(self, record: object) -> None:
+        if self._has_means and self._emulation.folder:
+            from ...sink.decoders.means import Mean
+
+            if isinstance(record, Mean):
+                layout, time = record.layout, f"{record.time_us / 1e6:.3f}"
+                self._means += [
+                    (
+                        time,
+                        record.head,
+                        record.readings,
+                        inert(name),
+                        layout.text(sensor, record.values[sensor]),
+                    )
+                    for sensor, name in enumerate(layout.quantities)
+                ]
+
+    def summary(self) -> dict[str, Any]:
+        summary: dict[str, Any] = {}
+        if known := self._statuses["measured"] + self._statuses["confirmed"]:
+            summary["measured_share"] = round(self._statuses["measured"] / known, 4)
+            summary["worst_error"] = dict(sorted(self._worst.items()))
+        if self._emulation.scenario.aggregation.has_clusters(self._emulation.plan):
+            summary |= self._radio_on()
+        return summary
+
+    def write(self, folder: Path) -> None:
+        tracks = {"format": FORMAT, "tracks": self._tracks}
+        (folder / "tracks.json").write_text(json.dumps(tracks, separators=(",", ":")), encoding="utf-8")
+        if self._has_means:
+            with (folder / "means.csv").open("w", encoding="utf-8", newline="") as file:
+                header = ("time", "head", "readings", "quantity", "value")
+                csv.writer(file, lineterminator="\n").writerows([header, *self._means])
+
+    def _audit(self, reading: Reading) -> None:
+        member = self._audited.get(reading.node)
+        if member is None or not reading.final:
+            return
+        emulation, layout = self._emulation, member.layout
+        time_s = emulation.true_s(reading.node, reading.boot, 0) + reading.uptime_ms / 1000
+        for sensor, sensed in enumerate(emulation.signals.values(member, time_s)):
+            reported, status, name = (
+                reading.values[sensor],
+                reading.statuses[sensor],
+                layout.quantities[sensor],
+            )
+            if sensed is None or reported is None:
+                continue
+            scale = 10 ** layout.decimals[sensor]
+            self._statuses[status] += 1
+            self._worst[name] = max(self._worst.get(name, 0), abs(reported - sensed) / scale)
+            if (
+                reading.node in self._drawn
+                and len(track := self._tracks[name][reading.node]) < _DRAWN_SAMPLES
+            ):
+                track.append((round(time_s, 3), sensed / scale, reported / scale, status))
+
+    def _radio_on(self) -> dict[str, Any]:
+        """The share of the time, for motes that never were a head and for those that were."""
+        emulation = self._emulation
+        power = emulation.plan.power
+        watts = {"send": power.send_w, "receive": power.receive_w, "listen": power.listen_w}
+        if not all(watts.values()) or not emulation.now_s:
+            return {}
+        on_s = emulation.medium.energy_j() @ [1 / watts.get(state, math.inf) for state in ENERGY_STATES]
+        shares = defaultdict(list)
+        for mote in emulation.motes:
+            if mote.member.role != "sink" and mote.index not in emulation.deaths:
+                group = "head" if "terms" in mote.node.counters else "member"
+                shares[group].append(round(float(on_s[mote.index]) / emulation.now_s, 6))
+        return {
+            "radio_on": {
+                f"{name}_{group}": measure(found)
+                for group, found in sorted(shares.items(), reverse=True)
+                for name, measure in (("median", statistics.median_low), ("worst", max))
+            }
+        }
+
+
+def make(emulation: "Emulation") -> Probe | None:
+    return Clusters(emulation) if emulation.scenario.aggregation.scheme != "none" else None

@@ -1,0 +1,227 @@
+"""LSO-ELMDA: dual cluster heads, and a sink that predicts what they would send."""
+
+from functools import partial
+from typing import Any
+
+from motecore.node import DELIVERED
+
+from ..emulator import Emulation
+from ..emulator.engine import Mote
+from ..scenario.aggregation import ROUND_SCHEMES
+from ..scenario.model import Scenario
+from . import Claim, Curve, Figure, Findings, Study, Table, curve_of, estimate, number, ratio, verdict
+from .forecasts import CLIMATES, PREDICTORS, TESTING, rmse, score_made_up
+from .results import Results
+
+SLOT = "aggregation.scheme"
+
+SINKS = {
+    "central": {"nodes": [{"id": 0, "position_m": [50, 50, 0]}]},
+    "far": {"nodes": [{"id": 0, "position_m": [50, 175, 0]}]},
+}
+_RIVALS = ("bpnnda", "m-sep", "p-sep", "deec")
+_PAPERS_PACKETS = {"elmda": 26_600, "bpnnda": 34_700, "m-sep": 40_900, "p-sep": 42_200, "deec": 68_700}
+_PLUS = "elmda-plus, no batches"
+_STEP = 10  # rounds between looks
+
+Scores = dict[str, list[dict[str, dict[str, list[float]]]]]  # by quantity, seed and predictor
+
+
+class _Counted(Emulation):
+    packets = 0  # that reached the sink
+
+    def emitted(self, mote: Mote, data: bytes) -> None:
+        self.packets += data[:1] == DELIVERED
+        super().emitted(mote, data)
+
+
+def lifetime(scenario: Scenario, rounds: int = 0) -> dict[str, Any]:
+    """Run for so many rounds, and on until the first death."""
+    emulation = _Counted(scenario)
+    round_s = emulation.plan.interval_s
+    dead, packets = [0], [0]
+    while emulation.now_s < emulation.duration_s and (
+        len(dead) <= rounds // _STEP or not emulation.first_death
+    ):
+        emulation.advance(len(dead) * _STEP * round_s)
+        dead.append(len(emulation.deaths))
+        packets.append(emulation.packets)
+    summary, first = emulation.finish(), emulation.first_death
+    half = len(emulation.on_battery) / 2
+    return {
+        "first_death": first and first.time_s / round_s,
+        "half_dead": next((_STEP * at for at, count in enumerate(dead) if count >= half), None),
+        "delivered_share": summary["delivered"] / summary["generated"],
+        "packets": packets[rounds // _STEP],
+        "dead_by_round": dead[: rounds // _STEP + 1],
+        "packets_by_round": packets[: rounds // _STEP + 1],
+    }
+
+
+def reproduce(study: Study) -> Findings:
+    seeds = range(1, 11 if study.full else 4)
+    motes, battery_j, rounds = (100, 0.05, 2500) if study.full else (50, 0.02, 790)
+    jobs = [(quantity, seed) for quantity in CLIMATES for seed in seeds]
+    scored = study.map(score_made_up, jobs)
+    scores: Scores = {
+        quantity: [found for job, found in zip(jobs, scored, strict=True) if job[0] == quantity]
+        for quantity in CLIMATES
+    }
+    schemes = study.contenders(*(ROUND_SCHEMES[::-1] if study.full else ("elmda", *_RIVALS, "sep")))
+    schemes[_PLUS] = {SLOT: "elmda-plus", "aggregation.batch": 1}
+    if study.full:
+        schemes["elmda-plus"] = {SLOT: "elmda-plus"}
+    results = study.runs(
+        "elmda-reference",
+        {"sink": SINKS, "scheme": schemes},
+        seeds,
+        settings={"field.nodes": motes + 1, "energy.battery_j": battery_j},
+        measure=partial(lifetime, rounds=rounds),
+    )
+    return Findings(
+        "LSO-ELMDA",
+        "Liu Hong, He Hongshen and He Jiang, a data aggregation algorithm based on an extreme learning "
+        "machine with lion swarm optimization",
+        [*_prediction_claims(scores), *_network_claims(results)],
+        [*_prediction_figures(scores), *_network_figures(results, rounds)],
+        f"We lack the paper's data and parameters, so prediction is tested on {len(seeds)} made-up "
+        f"series a quantity. Lifetimes are of elmda-reference with {motes} motes of {battery_j} J, over "
+        f"{len(seeds)} fields; every frame is charged. All motes share a climate, which favours prediction. "
+        "A claim holds if its whole 95% interval does, for both quantities or both places of the sink.",
+    )
+
+
+def _errors(scores: Scores, quantity: str, name: str) -> list[float | None]:
+    return [rmse(found[name]["errors"]) for found in scores[quantity]]
+
+
+def _missed(scores: Scores, quantity: str, name: str) -> list[float | None]:
+    return [100 * sum(found[name]["missed"]) / TESTING for found in scores[quantity]]
+
+
+def _prediction_claims(scores: Scores) -> list[Claim]:
+    claims = []
+    for rival, claim in (
+        ("BPNN", "LSO-ELM predicts temperature and humidity better than BPNN"),
+        ("ELM", "The lion swarm makes an ELM more accurate"),
+    ):
+        ratios = {
+            name: ratio(_errors(scores, name, "LSO-ELM"), _errors(scores, name, rival)) for name in scores
+        }
+        measured = "; ".join(f"{found} for {name}" for name, found in ratios.items())
+        holds = verdict(*(found.below(1) for found in ratios.values()))
+        claims.append(Claim(claim, f"Its RMSE over {rival}'s: {measured}.", holds))
+    return claims
+
+
+def _network_claims(results: Results) -> list[Claim]:
+    def compare(claim: str, metric: str, what: str, ours: str, rivals: tuple[str, ...], more: bool) -> Claim:
+        parts, texts = [], []
+        for sink, runs in results.by("sink").items():
+            values = {name: group.values(metric) for name, group in runs.by("scheme").items()}
+            ratios = {name: ratio(values[ours], values[name]) for name in rivals}
+            parts.append(all(found.above(1) if more else found.below(1) for found in ratios.values()))
+            texts.append(
+                f"With a {sink} sink: " + ", ".join(f"{found} of {name}'s" for name, found in ratios.items())
+            )
+        return Claim(claim, f"{what}. {'. '.join(texts)}.", verdict(*parts))
+
+    return [
+        compare(
+            "LSO-ELMDA lives longest of the five", "first_death", "Its first death", "elmda", _RIVALS, True
+        ),
+        compare(
+            "It sends the sink fewer packets than M-SEP, P-SEP and DEEC (0.65, 0.63 and 0.39 of theirs)",
+            "packets",
+            "Its packets",
+            "elmda",
+            _RIVALS[1:],
+            False,
+        ),
+        compare(
+            "It sends the sink fewer packets than BPNNDA (0.77 of its)",
+            "packets",
+            "Its packets",
+            "elmda",
+            _RIVALS[:1],
+            False,
+        ),
+        compare(
+            "Beyond the paper: elmda-plus outlives it, while delivering every mote's value",
+            "first_death",
+            "The first death of elmda-plus without batches",
+            _PLUS,
+            ("elmda", "sep"),
+            True,
+        ),
+    ]
+
+
+def _prediction_figures(scores: Scores) -> list[Figure]:
+    traces = [
+        Figure(
+            f"Prediction error: {quantity}",
+            "sample",
+            "predicted minus sensed",
+            [Curve(name, range(1, TESTING + 1), found[0][name]["errors"]) for name in ("LSO-ELM", "BPNN")],
+            caption="One step ahead, on the first series.",
+        )
+        for quantity, found in scores.items()
+    ]
+    bars = [
+        Figure(
+            title,
+            "predictor",
+            unit,
+            [
+                curve_of(quantity, {name: estimate(measure(scores, quantity, name)) for name in PREDICTORS})
+                for quantity in scores
+            ],
+            "bar",
+            caption,
+        )
+        for title, unit, measure, caption in (
+            ("Prediction error", "RMSE", _errors, "One step ahead. The damped trend is elmda-plus's."),
+            ("Samples sent", "%", _missed, "At a threshold of 0.25, knowing only what a sink would."),
+        )
+    ]
+    return traces + bars
+
+
+def _network_figures(results: Results, rounds: int) -> list[Figure | Table]:
+    figures: list[Figure | Table] = []
+    for key, title in (("dead_by_round", "Dead motes"), ("packets_by_round", "Packets at the sink")):
+        for sink, runs in results.by("sink").items():
+            curves = [
+                Curve(
+                    name,
+                    range(0, rounds + 1, _STEP),
+                    [sum(at) / len(at) for at in zip(*(row[key] for row in group.rows), strict=True)],
+                )
+                for name, group in runs.by("scheme").items()
+            ]
+            figures.append(
+                Figure(f"{title}, {sink} sink", "round", title.lower(), curves, caption="Means over fields.")
+            )
+    columns = [
+        "Sink",
+        "Scheme",
+        "First death",
+        "Half dead",
+        "Packets",
+        "The paper's",
+        "Motes' own values delivered",
+    ]
+    rows = [
+        [
+            sink,
+            name,
+            *(str(group.estimate(key)) for key in ("first_death", "half_dead", "packets")),
+            _PAPERS_PACKETS.get(name),
+            f"{number(100 * (group.estimate('delivered_share').mean or 0))}%",
+        ]
+        for sink, runs in results.by("sink").items()
+        for name, group in runs.by("scheme").items()
+    ]
+    caption = f"Deaths are in rounds. Packets are those of the first {rounds:,} rounds."
+    return [*figures, Table("Lifetimes", columns, rows, caption)]

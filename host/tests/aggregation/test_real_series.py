@@ -1,0 +1,118 @@
+"""The promises of docs/aggregation.md, on the three recorded series. `-s` prints the figures."""
+
+import pytest
+from aggregation.audit import KNOWN, audit, faults_on_heads, rows_of
+
+import motefield
+from motefield.studies import ratio
+from motefield.studies.elmda import SINKS, lifetime
+from motefield.studies.forecasts import TESTING, TRAINING, rmse, score
+
+pytestmark = pytest.mark.validate
+long = pytest.mark.long
+
+# Eight motes in two rows that run out of the sink's range.
+FIELD = {
+    "field.nodes": 9,
+    "link.shadowing_db": 0,
+    "nodes": [{"id": node, "position_m": [18 * node, 9 * (node % 2), 0]} for node in range(9)],
+}
+STEPS_S = {"greenhouse-nl": 300, "telosb-multihop": 5, "buoy-41002": 600}
+
+
+def series_of(reference, name):
+    return reference / "data" / "series" / name / "series.csv"
+
+
+@pytest.fixture
+def temperatures(reference, tmp_path):
+    path = tmp_path / "temperatures.csv"
+    rows = rows_of(series_of(reference, "greenhouse-nl"))
+    path.write_text(
+        "time,node,temperature_c\n" + "".join("{time},{node},{temperature_c}\n".format(**r) for r in rows)
+    )
+    return path
+
+
+@pytest.mark.parametrize("batch", [12, pytest.param(1, marks=long)])
+@pytest.mark.parametrize("loss", [pytest.param(0, marks=long), pytest.param(0.1, marks=long), 0.2, 0.3])
+@pytest.mark.parametrize("name", STEPS_S)
+def test_the_bound_holds(reference, tmp_path, name, loss, batch):
+    series = series_of(reference, name)
+    settings = FIELD | {"link.loss": loss, "aggregation.batch": batch}
+    faults = faults_on_heads(settings, series, [slots * STEPS_S[name] for slots in (300, 600, 900)])
+    found = audit(series, settings | {"faults": faults}, tmp_path / "run")
+    share = found.summary["delivered"] / found.summary["generated"]
+    print(f"{name}, loss {loss}, batch {batch}: worst error {found.worst}, {share:.2%} delivered")
+    assert found.worst <= 0.25
+    assert share >= 0.98
+    for fault in faults[:2]:
+        late = [r for r in found.rows if r["node"] == str(fault["node"]) and float(r["time"]) > fault["at_s"]]
+        assert {row["status"] for row in late} == {"unknown"}
+
+    for event in rows_of(series.with_name("events.csv")) if name == "telosb-multihop" else ():
+        during = [r for r in rows_of(series) if r["node"] == event["node"]]
+        peak = max(during, key=lambda row: float(row["temperature_c"]))
+        assert float(event["start"]) <= float(peak["time"]) <= float(event["end"])
+        assert any(
+            found.replays[row["node"]] == event["node"]
+            and (float(row["time"]), row["quantity"]) == (float(peak["time"]), "temperature_c")
+            and row["status"] in KNOWN
+            for row in found.rows
+        )
+
+
+def test_at_most_28_percent_of_temperatures_are_sent(temperatures):
+    settings = {"field.nodes": 6, "field.size_m": [20, 20, 0], "aggregation.batch": 1}
+    emulation = motefield.Emulation(motefield.load("greenhouse", settings | {"traffic.series": temperatures}))
+    packets, emitted = [], emulation.emitted
+    emulation.emitted = lambda mote, data: (packets.append(data[1:5] + data[7:]), emitted(mote, data))
+    summary = emulation.run()
+    share = len(set(packets)) / (len(rows_of(temperatures)))
+    print(f"{share:.2%} of temperatures sent")
+    assert summary["delivered"] == summary["generated"]
+    assert 0.2 < share <= 0.28
+
+
+@pytest.mark.parametrize("sink", [pytest.param("central", marks=long), pytest.param("far", marks=long)])
+@pytest.mark.parametrize(
+    ("humidity", "gains"), [(False, (3, 10)), (True, (2, 9))], ids=["temperature", "both"]
+)
+def test_first_death_comes_later_than_under_sep(reference, temperatures, sink, humidity, gains):
+    # A fifth of the usual battery, so that the longest lifetime ends within the series' 30 days.
+    settings = SINKS[sink] | {"energy.battery_j": 0.05 if sink == "far" else 0.01}
+    settings["traffic.series"] = series_of(reference, "greenhouse-nl") if humidity else temperatures
+    if humidity:
+        settings["aggregation.tolerance.humidity_pct"] = 0.25
+
+    def deaths(changes):
+        runs = [
+            lifetime(motefield.load("elmda-reference", settings | changes | {"seed": seed}))
+            for seed in (1, 2, 3)
+        ]
+        return [run["first_death"] for run in runs]
+
+    sep = deaths({"aggregation.scheme": "sep"})
+    found = [ratio(deaths({"aggregation.batch": batch}), sep) for batch in (1, 12)]
+    print(f"{sink} sink, humidity {humidity}: sep {sep}; no batches {found[0]}; batches of 12 {found[1]}")
+    for gain, least in zip(found, gains, strict=True):
+        assert not gain.missing
+        assert gain.mean >= least
+
+
+@long
+def test_lso_elm_is_no_better_than_the_motes_predictor_on_real_temperatures(reference):
+    rows = rows_of(series_of(reference, "greenhouse-nl"))
+    scores = [
+        score(
+            [float(row["temperature_c"]) for row in rows if row["node"] == node][at:][: TRAINING + TESTING], 1
+        )
+        for node in "1234"
+        for at in (1, 4000)
+    ]
+    sent = {name: sum(sum(found[name]["missed"]) for found in scores) / (8 * TESTING) for name in scores[0]}
+    for name, share in sent.items():
+        print(
+            f"{name}: RMSE {sum(rmse(found[name]['errors']) for found in scores) / 8:.3f}, {share:.1%} sent"
+        )
+    assert sent["damped trend"] <= sent["LSO-ELM"]
