@@ -31,7 +31,14 @@ local KINDS = {
     [0x65] = { "cluster full", CLUSTER_ANSWER },
     [0x66] = { "cluster call", "to" },
     [0x67] = { "cluster accept", "to rank" },
+    [0x68] = { "round", "" },
+    [0x69] = { "round head", "" },
+    [0x6A] = { "round join", "to energy" },
+    [0x6B] = { "round report", "to" },
     [0x6C] = { "anchor beacon", "" },
+    [0x70] = { "slotted beacon", "" },
+    [0x71] = { "slotted uplink", "" },
+    [0x72] = { "slotted broadcast", "" },
 }
 
 local motefield = Proto("motefield", "motefield")
