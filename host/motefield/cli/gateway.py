@@ -13,6 +13,7 @@ from ..errors import InputError
 from .output import JsonOption, ScenarioArgument, SetOption, print_json, print_rows
 
 _LOOPBACK = "127.0.0.1:8470"
+_STOPS = (signal.SIGINT, signal.SIGTERM)
 _LABELS = {
     "new": "readings stored",
     "duplicates": "duplicates left out",
@@ -60,7 +61,8 @@ def command(
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%dT%H:%M:%S%z"))
     log.handlers, log.level = [handler], logging.INFO
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in _STOPS:
+        signal.signal(number, _stop)
     password = os.environ.get("MOTEFIELD_MQTT_PASSWORD")
     counts = run_gateway(
         scenario,
@@ -74,3 +76,10 @@ def command(
         print_json(counts)
     else:
         print_rows({_LABELS[name]: f"{count:,}" for name, count in counts.items() if count or name == "new"})
+
+
+def _stop(*_: object) -> None:
+    """Only once, so that a second signal cannot cut the orderly end short."""
+    for number in _STOPS:
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt

@@ -55,22 +55,25 @@ def overview(database: Database, plan: Plan, orders: list[Order], now_ms: int) -
             if heard_ms is not None and (member.is_source or member.role == "sink"):
                 due_s = _SILENT_AFTER * a_packet * interval_s * (member.role != "sink")
                 state.silent = now_ms - heard_ms > 1000 * max(due_s, _LEAST_SILENCE_S)
-            state.gaps = gaps([time_ms for time_ms, _ in state.recent], 1000 * interval_s)
+            state.gaps = gaps(
+                [time_ms for time_ms, _ in state.recent], 1000 * plan.interval_s, 1000 * interval_s
+            )
             _add_newest(database, state, newest)
             states.append(state)
     return states
 
 
-def gaps(times_ms: list[int], interval_ms: float) -> list[Gap]:
-    """Where samples are missing. The interval may have been changed; `interval_ms` is the present one."""
+def gaps(times_ms: list[int], flashed_ms: float, interval_ms: float) -> list[Gap]:
+    """Where samples are missing. The interval was once `flashed_ms`, and is now `interval_ms`."""
     spacings = [later - earlier for earlier, later in itertools.pairwise(times_ms)]
     found = []
     least_ms = min([*spacings, interval_ms])
     for at, spacing in enumerate(spacings):
         if spacing > 1.5 * least_ms:
             before, after = spacings[max(at - _AROUND, 0) : at], spacings[at + 1 : at + 1 + _AROUND]
+            before_ms = min(before + [flashed_ms] * (len(before) < _AROUND))
             after_ms = min(after + [interval_ms] * (len(after) < _AROUND))
-            missing = round(spacing / max(min(before, default=0), after_ms, 1)) - 1
+            missing = round(spacing / max(before_ms, after_ms, 1)) - 1
             if missing > 0:
                 found.append(Gap(times_ms[at], times_ms[at + 1], missing))
     return found

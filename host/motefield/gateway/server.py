@@ -47,7 +47,7 @@ class LiveServer(socketserver.ThreadingTCPServer):
         except OSError as error:
             raise RunError(f"cannot serve at {address}: {error.strerror}. Give --listen another.") from None
         self.url = f"http://{address.rpartition(':')[0]}:{self.server_address[1]}/"
-        self._is_private = ipaddress.ip_address(self.server_address[0]).is_loopback
+        self._is_private = ipaddress.ip_address(self.socket.getsockname()[0]).is_loopback
 
     def is_own(self, host_header: str) -> bool:
         """Another site can point a name of its own at this address, so only our own names will do."""

@@ -1,0 +1,101 @@
+import getpass
+import json
+import socket
+import subprocess
+import threading
+import time
+
+import pytest
+from gateway.desk import Desk
+
+
+@pytest.fixture
+def desks(tmp_path):
+    """desks(plan, node) is a sink on a desk, with a gateway. All share one database."""
+    made = []
+
+    def make(plan=None, node=0):
+        made.append(Desk(tmp_path / "field.db", plan, node))
+        return made[-1]
+
+    yield make
+    for desk in made:
+        desk.close()
+
+
+@pytest.fixture
+def desk(desks):
+    return desks()
+
+
+@pytest.fixture(scope="session")
+def eventually():
+    def wait(condition, what):
+        end_s = time.monotonic() + 240
+        while not condition():
+            assert time.monotonic() < end_s, f"waited in vain for {what}"
+            time.sleep(0.03)
+
+    return wait
+
+
+class Mosquitto:
+    """A broker on loopback. `port` is open to all; `guarded_port` has whatever `start` is given."""
+
+    def __init__(self, program, folder, eventually):
+        self._program, self._folder, self._eventually = program, folder, eventually
+        with socket.socket() as first, socket.socket() as second:
+            first.bind(("127.0.0.1", 0))
+            second.bind(("127.0.0.1", 0))
+            self.port, self.guarded_port = first.getsockname()[1], second.getsockname()[1]
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+        self.messages = []
+        self.process = self.client = None
+
+    def start(self, guard=""):
+        config = self._folder / "mosquitto.conf"
+        config.write_text(
+            f"per_listener_settings true\nuser {getpass.getuser()}\nmax_queued_messages 0\n"
+            f"persistence true\npersistence_location {self._folder}/\n"
+            f"listener {self.guarded_port} 127.0.0.1\n{guard}\n"
+            f"listener {self.port} 127.0.0.1\nallow_anonymous true\n"
+        )
+        self.process = subprocess.Popen([self._program, "-c", config], stderr=subprocess.DEVNULL)
+        self._eventually(self._listens, "the broker")
+
+    def stop(self):
+        if self.process:
+            self.process.terminate()
+            self.process.wait()
+
+    def subscribe(self):
+        """Collect every topic and message, in a session that outlasts a restart."""
+        from paho.mqtt.client import CallbackAPIVersion, Client
+
+        subscribed = threading.Event()
+        self.client = client = Client(CallbackAPIVersion.VERSION2, "subscriber", clean_session=False)
+        client.reconnect_delay_set(0.1, 0.2)
+        client.on_connect = lambda *_: client.subscribe("#", qos=1)
+        client.on_subscribe = lambda *_: subscribed.set()
+        client.on_message = lambda _, __, got: self.messages.append((got.topic, json.loads(got.payload)))
+        client.connect("127.0.0.1", self.port)
+        client.loop_start()
+        assert subscribed.wait(120)
+
+    def readings(self):
+        return [said for topic, said in list(self.messages) if topic.endswith("/reading")]
+
+    def _listens(self):
+        assert self.process.poll() is None, "mosquitto did not start"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+@pytest.fixture
+def mosquitto(program, tmp_path, eventually):
+    broker = Mosquitto(program("mosquitto", "mosquitto"), tmp_path, eventually)
+    yield broker
+    if broker.client:
+        broker.client.disconnect()
+        broker.client.loop_stop()
+    broker.stop()

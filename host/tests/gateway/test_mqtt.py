@@ -1,0 +1,129 @@
+"""Publishing, against a real mosquitto."""
+
+import datetime
+import ipaddress
+import subprocess
+import threading
+from contextlib import contextmanager
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from gateway.desk import MARKUP, plan_of, rows
+
+from motefield.errors import InputError
+from motefield.gateway.broker import Mqtt
+from motefield.gateway.publisher import publish
+
+PASSWORD = "s3cret/#word"
+
+
+@contextmanager
+def publishing(desk, mqtt):
+    stop = threading.Event()
+    thread = threading.Thread(target=publish, args=(desk.path, mqtt.broker(desk.plan.scenario.name), stop))
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def test_two_gateways_publish_each_reading_once_and_catch_up(desks, mosquitto, eventually, caplog):
+    desk = desks(plan_of({"name": "a/b #+", "nodes": [{"id": 1, "name": MARKUP}]}))
+    mosquitto.start()
+    mosquitto.subscribe()
+    desk.reading(1, 5, (2150, None), age_s=None)
+    desk.poll()
+    with publishing(desk, Mqtt(mosquitto.url)), publishing(desk, Mqtt(mosquitto.url)):
+        eventually(lambda: len(mosquitto.messages) == 2, "a reading and the sink's health")
+        eventually(lambda: len(rows(desk.path, "SELECT * FROM published")) == 2, "the broker's answers")
+        assert mosquitto.messages[0] == (
+            "motefield/a%2Fb%20%23%2B/1/reading",
+            {
+                **{"node": 1, "name": MARKUP, "boot": 1, "uptime_ms": 5000, "revision": 1},
+                **{"time": None, "time_error_s": None, "time_uncertain": True},
+                "values": {"temperature_c": 21.5, "humidity_pct": None},
+                "status": {"temperature_c": "measured", "humidity_pct": "unknown"},
+            },
+        )
+        mosquitto.stop()
+        eventually(lambda: "Cannot publish" in caplog.text, "the outage to be noticed")
+        for desk.now_s in range(1, 601):
+            desk.reading(1, 5 + desk.now_s)
+        desk.poll()
+        mosquitto.start()
+        eventually(lambda: mosquitto.readings()[-1]["uptime_ms"] == 605_000, "the backlog")
+    later = [said for said in mosquitto.readings() if said["revision"] > 1]
+    assert [said["uptime_ms"] for said in later] == list(range(5000, 605_001, 1000))
+    assert later[0]["time"] == "2027-01-15T08:00:00.000Z"  # sent again, now that it has a time
+
+
+@pytest.fixture
+def guarded(mosquitto, program, tmp_path):
+    """The broker's guarded port wants TLS and a password, and allows only topics under allowed/."""
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name.from_rfc4514_string("CN=test broker")
+    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
+    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+    pem = serialization.Encoding.PEM
+    ca, both = tmp_path / "ca.pem", tmp_path / "both.pem"
+    ca.write_bytes(builder.add_extension(address, False).sign(key, hashes.SHA256()).public_bytes(pem))
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    both.write_bytes(ca.read_bytes() + private)
+    passwords = [program("mosquitto_passwd", "mosquitto"), "-c", "-b", tmp_path / "users", "ada", PASSWORD]
+    subprocess.run(passwords, check=True)
+    (tmp_path / "acl").write_text("user ada\ntopic write allowed/#\n")
+    mosquitto.start(
+        f"certfile {both}\nkeyfile {both}\ncafile {ca}\nrequire_certificate true\n"
+        f"password_file {tmp_path}/users\nacl_file {tmp_path}/acl"
+    )
+    mosquitto.subscribe()
+    return mosquitto.guarded_port, ca, both
+
+
+def test_tls_and_credentials(desk, mosquitto, guarded, eventually, caplog):
+    port, ca, both = guarded
+    desk.reading(1, 5)
+    desk.poll()
+    url = f"mqtts://ada@127.0.0.1:{port}/allowed"
+    failures = [
+        (Mqtt(url, PASSWORD, None, both), "certificate verify failed"),
+        (Mqtt(url.replace("127.0.0.1", "localhost"), PASSWORD, ca, both), "mismatch"),
+        (Mqtt(url, "s3cret guess", ca, both), "Not authorized"),
+        (Mqtt(url.replace("allowed", "other"), PASSWORD, ca, both), "Not authorized"),
+    ]
+    for mqtt, message in failures:
+        caplog.clear()
+        with publishing(desk, mqtt):
+            eventually(lambda: "Cannot publish" in caplog.text, message)
+        assert message in caplog.text
+        assert "s3cret" not in caplog.text + repr(mqtt) + repr(mqtt.broker("field"))
+    assert mosquitto.messages == rows(desk.path, "SELECT * FROM published") == []
+    with publishing(desk, Mqtt(url.replace("ada", "ada:s3cret%2F%23word"), None, ca, both)):
+        eventually(lambda: rows(desk.path, "SELECT * FROM published") and mosquitto.messages, "the reading")
+    assert mosquitto.messages[0][0] == "allowed/1/reading"
+    assert "s3cret" not in str(rows(desk.path, "SELECT * FROM published"))
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "ada:s3cret@host",
+        "http://ada:s3cret@host",
+        "mqtt://ada:s3cret/x@host",
+        "mqtt://ada:12/s3cret@host",
+        "mqtt://ada:12#s3cret@host",
+        "mqtt://ada:s3cret@host:port",
+        "mqtt://:s3cret@host",
+        "mqtt://ada:s3cret@host/a/+/b",
+        "mqtt://ada:s3cret@a..b",
+    ],
+)
+def test_a_bad_url_is_not_repeated(url):
+    with pytest.raises(InputError, match="--mqtt") as refused:
+        Mqtt(url).broker("field")
+    assert "s3cret" not in str(refused.value)

@@ -1,0 +1,183 @@
+"""The gateway's parts against the real firmware, on virtual boards in lockstep."""
+
+import itertools
+from contextlib import ExitStack
+
+import pytest
+from gateway.desk import START_S, rows
+
+from motefield.bench.bench import Bench, chain
+from motefield.cli import main
+from motefield.errors import InputError
+from motefield.flash import build
+from motefield.gateway import orders
+from motefield.gateway.collector import Collector
+from motefield.gateway.database import Database
+from motefield.gateway.download import merge_log
+from motefield.gateway.host_clock import HostClock
+from motefield.gateway.orders import set_over_air
+from motefield.gateway.recorder import Recorder
+
+INTERVAL = "traffic.interval_s"
+BATCHES = {"aggregation": {"scheme": "elmda-plus", "clusters": False, "batch": 4}}
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    """In lockstep no gateway runs while `set` waits."""
+    monkeypatch.setattr(orders, "_PICKUP_S", 0)
+
+
+class Field:
+    def __init__(self, network, database):
+        self.network, self.path = network, database.path
+        network.collecting = False
+        database.register(network.plan)
+        self.recorder = Recorder(database, network.plan)
+        self.clock = HostClock(lambda: START_S + network.now_s, lambda: network.now_s)
+        self.collector = Collector(self.recorder, self.clock)
+        self.collector.attach(network[0].console)
+
+    def run(self, seconds):
+        self.network.run(seconds)
+        while self.collector.poll():
+            pass
+
+    def until(self, condition, step_s=20, steps=100):
+        for _ in range(steps):
+            self.run(step_s)
+            if condition():
+                return
+        raise AssertionError(f"waited {steps * step_s} s in vain")
+
+    def download(self, node):
+        return merge_log(self.network[node].console, self.recorder, self.clock)
+
+
+@pytest.fixture
+def start(tmp_path):
+    with ExitStack() as stack:
+
+        def field(count, settings, board="pico-xbee", **options):
+            network = stack.enter_context(Bench(boards=[board])).start(count, settings, **options)
+            return Field(network, stack.enter_context(Database(tmp_path / "field.db", "rwc")))
+
+        yield field
+
+
+@pytest.mark.parametrize(
+    ("board", "seed"),
+    [
+        ("pico-xbee", 1),
+        *(
+            pytest.param(board, seed, marks=[pytest.mark.validate, pytest.mark.long])
+            for board in ("pico-xbee", "pico-nm3")
+            for seed in (2, 3, 4)
+        ),
+    ],
+)
+def test_a_set_crosses_three_lossy_hops_and_reaches_a_mote_that_was_off(start, board, seed):
+    settings = {INTERVAL: 120, "link.loss": 0.2, "routing.protocol": "eerfq-plus", "seed": seed}
+    field = start(5, settings, board, links=[*chain(4), (2, 4)], switched=[3, 4])
+    network = field.network
+    field.run(240)
+    network[4].power(False)
+    assert set_over_air(field.path, {INTERVAL: 200})[0].state == "queued"
+    field.until(lambda: set_over_air(field.path, {})[0].confirmed == [1, 2, 3], 60)
+    assert set_over_air(field.path, {})[0].waiting == [4]
+    network[4].power(True)
+    field.until(lambda: set_over_air(field.path, {})[0].state == "confirmed", 60)
+    network[3].reboot()
+    field.run(800)
+    for node in (1, 2, 3, 4):
+        stamps = [sample.uptime_ms for sample in network[node].samples()[-3:]]
+        assert [later - earlier for earlier, later in itertools.pairwise(stamps)] == [200_000] * 2
+
+
+def test_health_and_true_times_come_over_the_air(start):
+    field = start(3, {INTERVAL: 20, "routing.protocol": "eerfq-plus"}, links=chain(3))
+    far = field.network[2]
+    far.console.reboot()  # on an RP2040, by the watchdog
+    health = "SELECT next_hop, reset_cause FROM health WHERE node = 2"
+    field.until(lambda: rows(field.path, health))
+    assert rows(field.path, health) == [(1, "watchdog")]
+    taken_s = [event[0] for event in field.network[1].events if event[1] == "sample"]
+    stored_s = rows(field.path, "SELECT time_ms / 1000.0 - ? FROM samples WHERE node = 1", START_S)
+    assert len(stored_s) >= 3
+    assert [time_s for (time_s,) in stored_s] == pytest.approx(taken_s[: len(stored_s)], abs=0.5)
+
+
+def test_a_download_fills_gaps_makes_values_exact_and_adds_no_duplicates(start):
+    field = start(2, BATCHES | {INTERVAL: 10, "sensors.temperature_c.noise": 0.3}, switched=[1])
+    mote = field.network[1]
+    field.run(5)
+    set_over_air(field.path, {"aggregation.tolerance.temperature_c": 1.5})
+    field.until(lambda: len(rows(field.path, "SELECT * FROM readings WHERE status = 'confirmed'")) > 12)
+    field.network[0].console.hear_only([])
+    field.run(50)
+    for _ in range(2):  # the first of these boots is never heard
+        mote.reboot()
+        field.run(35)
+    over_air = len(rows(field.path, "SELECT * FROM samples"))
+
+    merged = field.download(1)
+    logged = mote.samples()
+    query = "SELECT boot, uptime_ms, value, time IS NULL FROM readings WHERE quantity = 'temperature_c'"
+    unheard = logged[0].boot + 1
+    assert sorted(rows(field.path, query)) == [
+        (sample.boot, sample.uptime_ms, sample.values[0] / 100, sample.boot == unheard) for sample in logged
+    ]
+    assert (merged.new, merged.improved + merged.known, merged.refused) == (
+        len(logged) - over_air,
+        over_air,
+        0,
+    )
+    assert min(merged.improved, merged.uncertain) > 0
+    again = field.download(1)
+    assert (again.new, again.improved, again.known) == (0, 0, len(logged))
+
+
+def test_what_a_full_sink_drops_is_counted(start, monkeypatch, caplog):
+    monkeypatch.setattr(build, "_LOG_SHARE", 0)
+    monkeypatch.setattr(build, "_LEAST_LOG_KB", 8)
+    field = start(2, {INTERVAL: 1, "health.enabled": False})
+    field.run(330)
+    accepted = sum(event[1] == "emit" for event in field.network[0].events)
+    ((stored, dropped),) = rows(field.path, "SELECT (SELECT count(*) FROM samples), sum(dropped) FROM nodes")
+    assert dropped > 0
+    assert stored + dropped == accepted
+    assert f"dropped its {dropped} oldest" in caplog.text
+
+
+def test_orders_are_numbered_after_those_that_the_field_has(start, tmp_path, capsys):
+    field = start(3, {INTERVAL: 20})
+    set_over_air(field.path, {INTERVAL: 30})
+    field.until(lambda: set_over_air(field.path, {})[0].state == "confirmed")
+    with Database(tmp_path / "second.db", "rwc") as database:
+        field = Field(field.network, database)
+        set_over_air(field.path, {INTERVAL: 40}, node=2)
+        field.until(lambda: set_over_air(field.path, {})[0].state == "confirmed")
+    assert rows(field.path, "SELECT version FROM orders") == [(2,)]
+    with pytest.raises(SystemExit, match="0"):
+        main(["set", str(field.path), "--wait", "1"])
+    assert capsys.readouterr().out == f"{INTERVAL} = 40 for node 2\n  confirmed    2\n  waiting for  none\n"
+
+
+@pytest.mark.parametrize(
+    ("settings", "node", "message"),
+    [
+        ({"interval_s": 60}, None, "Did you mean traffic.interval_s"),
+        ({INTERVAL: "1,5"}, None, "give a number"),
+        ({INTERVAL: 0}, None, "greater than"),
+        ({INTERVAL: float("nan")}, None, "finite"),
+        ({INTERVAL: 60}, 0, "does not take"),
+        ({INTERVAL: 60}, 99, "no such node"),
+        ({INTERVAL: 60, "aggregation.tolerance.temperature_c": -1}, None, "greater than"),
+        ({"aggregation.alarm_low.temperature_c": 31}, 1, "above alarm_high"),
+    ],
+)
+def test_a_bad_setting_queues_nothing(desk, settings, node, message):
+    set_over_air(desk.path, {"aggregation.alarm_high.temperature_c": 30.129})
+    with pytest.raises(InputError, match=message):
+        set_over_air(desk.path, settings, node=node)
+    assert rows(desk.path, "SELECT air_name, air_value FROM orders") == [("alarm_high.temperature_c", 3012)]
