@@ -36,7 +36,8 @@ class LoRaDriver(Driver):
         self.wake_pin = self._irq = pins["irq"]
         self._spi = spi
         self._pins = pins
-        self._wiring = wiring
+        self._offset_ddb: int = wiring["rssi_offset_ddb"]
+        self._tcxo_mv: int = wiring["tcxo_mv"]
         self._airtime_us = Link(link).airtime_us
         self._frequencies_hz: "list[int]" = link["frequencies_hz"]
         self._full_dbm: int = link["power_dbm"]
@@ -131,7 +132,7 @@ class LoRaDriver(Driver):
             return
         frame, level, snr = yield from self._read_frame()
         self.quality = snr = ((snr ^ 128) - 128) * 10 // 4
-        level += min(snr, 0) + self._wiring["rssi_offset_ddb"]
+        level += min(snr, 0) + self._offset_ddb
         self._report(FRAME, bytes(frame), level, self._clock() - ended_us)
 
     def _prepare(self, configure: bool = False) -> "Job":

@@ -28,7 +28,7 @@ _ENABLED = _ON_THE_LINE | _HEADER_VALID | _CRC_ERROR | _CAD_DETECTED
 
 class Sx1262(LoRaDriver):
     def lead_us(self, size: int) -> int:
-        waking_us = 500 + (_TCXO_START_US if self._wiring["tcxo_mv"] else 0)
+        waking_us = 500 + (_TCXO_START_US if self._tcxo_mv else 0)
         return 200 + (waking_us if self._asleep else 0)
 
     def _ready(self) -> "Job":
@@ -48,8 +48,8 @@ class Sx1262(LoRaDriver):
     def _start(self) -> "Job":
         yield from self._reset()
         yield from self._command(b"\x80\x00")  # standby on the RC oscillator
-        if self._wiring["tcxo_mv"]:  # first, since calibrating without a clock costs sensitivity
-            voltage = _TCXO_MV.index(self._wiring["tcxo_mv"])
+        if self._tcxo_mv:  # first, since calibrating without a clock costs sensitivity
+            voltage = _TCXO_MV.index(self._tcxo_mv)
             yield from self._command(struct.pack(">BI", 0x97, voltage << 24 | _TCXO_START_US * 64 // 1000))
         for command in (
             b"\x07\x00\x00",  # clear errors: a TCXO board always boots with one
