@@ -40,6 +40,7 @@ class Console:
         self._board: str = config["board"]["name"]
         self._driver: str = config["board"]["link"]["driver"]
         self._loader = config.get("boot")
+        self.reset_cause = _reset_cause(self._loader["failures"] if self._loader else 0)
         self._input, self._output = select.poll(), select.poll()
         self._input.register(sys.stdin, select.POLLIN)
         self._output.register(sys.stdout, select.POLLOUT)
@@ -157,7 +158,7 @@ class Console:
             "loader": self._loader,
             "boot": node.boot_number,
             "uptime_us": mote.clock.now(),
-            "reset_cause": reset_cause(),
+            "reset_cause": self.reset_cause,
             "battery_mv": sensing.battery_mv,
             "heap_used": gc.mem_alloc(),
             "heap_free": gc.mem_free(),
@@ -176,8 +177,10 @@ class Console:
         }
 
 
-def reset_cause() -> str:
+def _reset_cause(failures: int) -> str:
     cause = machine.reset_cause()
+    if sys.platform == "rp2" and cause == machine.WDT_RESET and not failures:
+        return "reset"  # it makes even a deliberate reset with its watchdog
     for name, text in _CAUSES:
         if getattr(machine, name, None) == cause:
             return text

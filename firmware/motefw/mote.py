@@ -15,7 +15,7 @@ from motecore.port import NEVER
 
 from . import watchdog
 from .clock import Clock
-from .console import Console, reset_cause
+from .console import Console
 from .drivers.base import FRAME, RANGED, SEND_DONE, SENSED
 from .idle import WINDOW_US, Idle
 from .sensing import Sensing, load
@@ -73,7 +73,7 @@ class Mote:
     def boot(self) -> None:
         self.sensing.read()
         self._tell_vitals()
-        self.storage.values["reset"] = reset_cause().encode()
+        self.storage.values["reset"] = self.console.reset_cause.encode()
         self.tell("boot", self.clock.now(), self.storage.values, len(self.storage.queue))
         self.console.say(BOOTED)
 

@@ -6,7 +6,7 @@ Every line stays at its number, so tracebacks still point at the source. Users' 
 import ast
 import re
 
-_FOR_TYPES = re.compile(r"TYPE_CHECKING = False|from \S*compat import const")
+_FOR_TYPES = re.compile(r"TYPE_CHECKING = False|from \S*compat import (const|Protocol)")
 _PRIVATE_CONSTANT = re.compile(r"_[A-Z][A-Z0-9_]*")
 
 
@@ -29,17 +29,18 @@ def slimmed(text: bytes) -> bytes:
             if _is_integer(node.value, folded):
                 replace(node, f"{name} = const({ast.unparse(node.value)})")
                 folded.add(name)
+        elif isinstance(node, ast.ClassDef) and "Protocol" in map(ast.unparse, node.bases):
+            replace(node, f"{node.name} = object")
         elif isinstance(node, ast.ClassDef):
-            is_protocol = "Protocol" in map(ast.unparse, node.bases)
             for method in node.body:
-                if isinstance(method, ast.FunctionDef) and _only_declares(method, is_protocol):
+                if isinstance(method, ast.FunctionDef) and _is_abstract(method):
                     replace(method, "pass")
     return b"\n".join(lines)
 
 
-def _only_declares(method: ast.FunctionDef, in_protocol: bool) -> bool:
+def _is_abstract(method: ast.FunctionDef) -> bool:
     body = [ast.unparse(statement) for statement in method.body[ast.get_docstring(method) is not None :]]
-    return not method.decorator_list and (body == ["raise NotImplementedError"] or (in_protocol and not body))
+    return not method.decorator_list and body == ["raise NotImplementedError"]
 
 
 def _is_integer(node: ast.expr, folded: set[str]) -> bool:

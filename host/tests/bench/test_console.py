@@ -1,5 +1,7 @@
 """Both ends of the console, over a virtual board's cable."""
 
+import time
+
 import pytest
 
 from motecore import console as wire
@@ -96,9 +98,15 @@ def test_ctrl_c_gives_the_prompt_and_loosens_the_watchdog(start, port, left_s):
     assert caught.value.at_repl
 
 
-def test_the_watchdog_ends_a_hang(start):
-    network = start("esp32")
+@pytest.mark.parametrize("port", ["rp2", "esp32"])
+def test_the_watchdog_ends_a_hang_and_is_blamed_for_nothing_else(start, port):
+    network = start(port)
     mote = network[1]
+    mote.console.port.write(b"\x03\rimport machine; machine.reset()\r")
+    while mote.virtual.resets == 1:  # time does not wait for a REPL
+        time.sleep(0.01)
+        network.rig.world.run(0.01)
+    assert mote.status()["reset_cause"] == "reset"
     mote.console.port.write(wire.encode(wire.COMMAND, 1, bytes([101])))
     network.run(9)
     assert mote.status()["reset_cause"] == "watchdog"

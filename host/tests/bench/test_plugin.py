@@ -96,7 +96,7 @@ def test_format_1_stays_readable(tmp_path):
         ("node = 1", "node = 0", "two boards have node = 0"),
         ('power_off = ["switch", "1", "off"]', "", "both power_on and power_off"),
         ('["switch", "1", "on"]', '"switch 1 on"', "power_on"),
-        ("chip_id", "chipid", "Did you mean chip_id"),
+        ("chip_id", "chip_di", "Did you mean chip_id"),
         ('link = { region = "EU868" }', "", "region"),
         ("format = 1", "format = 2", "format"),
     ],
