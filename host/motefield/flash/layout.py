@@ -31,9 +31,10 @@ def boot_record(slot: str, trial: str | None = None, fallback: str | None = None
 def fresh_state(new_node: bool) -> dict[str, bytes]:
     """What each install stores anew, so that no erased or swapped board repeats a nonce or a reading's name.
 
-    A board that stays the same node goes on counting its boots.
+    A board that stays the same node goes on counting its boots. Orders from `set` are cleared, so that a
+    board brings none from another field; in its own it learns them again from a neighbour.
     """
-    state = {f"{STATE}/nonce": secrets.token_bytes(4) + bytes(3)}
+    state = {f"{STATE}/nonce": secrets.token_bytes(4) + bytes(3), f"{STATE}/orders": b""}
     if new_node:
         state[f"{STATE}/boot"] = secrets.token_bytes(2)
     return state

@@ -1,12 +1,13 @@
 """A user's survey: anchors, the levels between them and targets, and targets at known places."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
-from ..tables import POSITION_COLUMNS, Origin, Positions, Table, read_positions, read_table
+from ..tables import POSITION_COLUMNS, Origin, Positions, Table, identity, read_positions, read_table
 from .compiled import Floats, Indices
 
 LEVEL_RANGE_DBM = (-170, 30)
@@ -50,7 +51,7 @@ class Survey:
 def read_survey(anchors: str | Path, readings: str | Path, height_m: float | None = None) -> Survey:
     """Repeated readings are averaged in dB. Without `height_m`, targets are level with the lowest anchor."""
     table = read_table(anchors, {"anchor": _ANCHOR + _OWN_NAME, **POSITION_COLUMNS}, ["anchor"])
-    names = table.names("anchor")
+    names = table.identities("anchor")
     table.refuse_repeats("anchor", names)
     at = _positions(table, None)
     if at.z is None and height_m is not None:
@@ -61,7 +62,7 @@ def read_survey(anchors: str | Path, readings: str | Path, height_m: float | Non
 
     columns = {"target": _TARGET, "anchor": _ANCHOR, "rssi_dbm": _LEVEL}
     rows = read_table(readings, columns, list(columns))
-    targets = list(dict.fromkeys(rows.names("target")))
+    targets = list(dict.fromkeys(rows.identities("target")))
     pair = _look_up(rows, "target", targets, rows.path) * len(names) + _look_up(
         rows, "anchor", names, table.path
     )
@@ -76,7 +77,7 @@ def read_survey(anchors: str | Path, readings: str | Path, height_m: float | Non
 def read_known(path: str | Path, survey: Survey) -> tuple[Indices, Floats]:
     """The indices, rising, of those targets of the file that the survey has, and the x and y of each."""
     table = read_table(path, {"target": _TARGET + _OWN_NAME, **POSITION_COLUMNS}, ["target"])
-    names = table.names("target")
+    names = [identity(name) for name in table.names("target")]
     table.refuse_repeats("target", names)
     at = _positions(table, survey.origin)
     if at.origin and not survey.origin:
@@ -85,12 +86,16 @@ def read_known(path: str | Path, survey: Survey) -> tuple[Indices, Floats]:
         )
     rows = {name: row for row, name in enumerate(names)}
     heard = np.diff(survey.starts()) > 0
-    known = [k for k, name in enumerate(survey.targets) if name in rows and heard[k]]
+    row_of = {k: rows.get(identity(name)) for k, name in enumerate(survey.targets) if heard[k]}
+    known = {k: row for k, row in row_of.items() if row is not None}
     if not known:
         raise table.error(
             0, "target", "has no readings, nor has any other here. Name targets as the readings do."
         )
-    return np.array(known), np.column_stack([at.x, at.y])[[rows[survey.targets[k]] for k in known]]
+    if unheard := sorted(set(rows.values()) - set(known.values())):
+        problem = f"has no readings. The calibration leaves out {len(unheard):,} such of {len(rows):,}."
+        logging.getLogger(__name__).warning("%s", table.error(unheard[0], "target", problem))
+    return np.array(list(known)), np.column_stack([at.x, at.y])[list(known.values())]
 
 
 def _positions(table: Table, origin: Origin | None) -> Positions:
@@ -103,9 +108,10 @@ def _positions(table: Table, origin: Origin | None) -> Positions:
 
 
 def _look_up(table: Table, column: str, known: list[str], source: Path) -> Indices:
-    index = {f"{name}.0": k for k, name in enumerate(known)}  # as a data frame with gaps writes whole numbers
-    index |= {name: k for k, name in enumerate(known)}
-    found = np.array([index.get(name, -1) for name in table.names(column)], np.int64)
+    index = {identity(name): k for k, name in enumerate(known)}
+    cells = table.names(column)
+    places = {text: index.get(identity(text), -1) for text in set(cells)}
+    found = np.array([places[text] for text in cells], np.int64)
     if found.min() < 0:
         raise table.error(
             int(found.argmin()), column, f"is not in {source}. Add it there, or correct the name."

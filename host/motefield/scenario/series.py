@@ -126,21 +126,12 @@ def _read_quantities(table: Table) -> dict[str, NDArray[np.float64]]:
     return values
 
 
-def _node_names(table: Table) -> list[str]:
-    """North and NORTH are one node, under its first spelling; so are 7 and 7.0."""
-    cells = table.names("node")
-    spellings: dict[str, str] = {}
-    plain = {text: re.sub(r"^(\d+)[.,]0$", r"\1", text) for text in dict.fromkeys(cells)}
-    names = {text: spellings.setdefault(name.casefold(), name) for text, name in plain.items()}
-    return [names[text] for text in cells]
-
-
 def _rows_by_node(
     table: Table, moments: Integers, values: dict[str, NDArray[np.float64]]
 ) -> dict[str, Integers]:
     """Each node's rows in time order. Rows of one node and time merge into the first, within `values`."""
     first: dict[str, dict[int, int]] = {}
-    for row, (node, moment) in enumerate(zip(_node_names(table), moments.tolist(), strict=True)):
+    for row, (node, moment) in enumerate(zip(table.identities("node"), moments.tolist(), strict=True)):
         kept = first.setdefault(node, {}).setdefault(moment, row)
         if kept == row:
             continue

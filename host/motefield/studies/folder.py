@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..folders import output_folder
-from ..folders import write_whole as write_whole
 
 STORE = "finished"
 

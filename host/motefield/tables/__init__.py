@@ -8,7 +8,7 @@ Whatever is wrong or ambiguous raises an InputError that names the file's own li
 
 from .positions import POSITION_COLUMNS, Origin, Positions, read_positions
 from .reader import read_table
-from .table import Table
+from .table import Table, identity
 from .times import Times, read_times
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "Positions",
     "Table",
     "Times",
+    "identity",
     "read_positions",
     "read_table",
     "read_times",

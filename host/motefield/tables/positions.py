@@ -1,6 +1,7 @@
 """Positions in a table: metres, or latitude and longitude projected to metres."""
 
 import math
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,7 @@ POSITION_COLUMNS = {
 }
 MOST_SPAN_DEG = 2.0  # the projection is local
 
+_OTHER_UNIT = re.compile(r"(z|depth|height|altitude|elevation)_?(in_)?([mcdk]m|ft|f[eo]+t|fathoms?|d?bar)")
 _EQUATOR_RADIUS_M = 6_378_137.0  # WGS 84
 _ECCENTRICITY_SQUARED = 6.69437999014e-3
 
@@ -66,6 +68,7 @@ def read_positions(table: Table, origin: Origin | None = None) -> Positions:
 
     Degrees are measured from `origin`, or else from the south-west corner of the rows.
     """
+    _refuse_other_units(table)
     z = -table.numbers("depth_m") if "depth_m" in table else table.numbers("z") if "z" in table else None
     if "x" in table and "y" in table:
         x, y = table.numbers("x"), table.numbers("y")
@@ -82,6 +85,16 @@ def read_positions(table: Table, origin: Origin | None = None) -> Positions:
     lat, lon = _degrees(table, "lat", 90), _degrees(table, "lon", 360)
     origin = origin or Origin(float(lat.min()), float(lon[_wrap(lon - lon[0]).argmin()]))
     return Positions(*origin.to_metres(lat, lon), z, origin)
+
+
+def _refuse_other_units(table: Table) -> None:
+    """Heights are optional, so without this a column depth_ft would pass for one that we have no use for."""
+    if "z" not in table and "depth_m" not in table:
+        for title in table.unread:
+            if _OTHER_UNIT.fullmatch(title):
+                raise InputError(
+                    f"{table.path}: the column {title} is not in metres. Convert it to depth_m or z_m."
+                )
 
 
 def _wrap(degrees: Floats) -> Floats:

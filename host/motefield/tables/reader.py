@@ -48,7 +48,8 @@ def read_table(
             )
     lines, cells = _read_rows(path, text, skipped, separator, header, list(places.values()), most_rows)
     titles = {name: header[place].strip() for name, place in places.items()}
-    return Table(path, separator, lines, dict(zip(places, cells, strict=True)), titles)
+    unread = [_snake_case(header[place]) for place in others]
+    return Table(path, separator, lines, dict(zip(places, cells, strict=True)), titles, unread)
 
 
 def _snake_case(title: str) -> str:
@@ -58,7 +59,7 @@ def _snake_case(title: str) -> str:
 
 def _key(title: str) -> str:
     """What is left of a header without its case, spacing and punctuation."""
-    return _snake_case(title).replace("_", "")
+    return re.sub(r"_(in_)?met(re|er)s$", "m", _snake_case(title)).replace("_", "")
 
 
 def _match(header: Sequence[str], columns: Mapping[str, Sequence[str]]) -> dict[str, int]:

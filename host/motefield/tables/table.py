@@ -2,6 +2,8 @@
 
 import itertools
 import math
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +16,15 @@ from ..errors import InputError
 from .numbers import BLANKS, decimal_marks, meanings
 
 
+def identity(name: str) -> str:
+    """North and NORTH name one thing. So do 7 and 7.0, as a data frame with gaps writes it."""
+    return _whole(" ".join(unicodedata.normalize("NFKC", name).replace("\0", " ").casefold().split()))
+
+
+def _whole(name: str) -> str:
+    return re.sub(r"^(\d+)[.,]0$", r"\1", name)
+
+
 @dataclass(frozen=True)
 class Table:
     path: Path
@@ -24,6 +35,8 @@ class Table:
     """The columns that were found, by the caller's names."""
     titles: dict[str, str]
     """Their headers as the file has them."""
+    unread: list[str]
+    """The headers of the other columns, in snake case."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -42,6 +55,13 @@ class Table:
         if "" in cells:
             raise self.error(cells.index(""), column, "is empty. Fill it in or remove the row.")
         return cells
+
+    def identities(self, column: str) -> list[str]:
+        """Names, each in the first spelling that the column has for its `identity`."""
+        cells = self.names(column)
+        first: dict[str, str] = {}
+        spelt = {text: first.setdefault(identity(text), _whole(text)) for text in dict.fromkeys(cells)}
+        return [spelt[text] for text in cells]
 
     def refuse_repeats(self, column: str, values: Sequence[str | int]) -> None:
         first: dict[str | int, int] = {}

@@ -1,0 +1,64 @@
+"""A result is whole or absent, and never takes the place of a user's work."""
+
+import errno
+from pathlib import Path
+
+import pytest
+
+from motefield import InputError, RunError, new
+from motefield.cli import main
+from motefield.folders import output_folder, write_whole
+
+FULL = OSError(errno.ENOSPC, "No space left on device")
+
+
+def write(target, text, error=None):
+    with output_folder(target) as scratch:
+        (scratch / "nodes.csv").write_text(text)
+        if error:
+            raise error
+
+
+def contents(folder):
+    return {path: path.is_dir() or path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize(("error", "seen"), [(FULL, RunError), (KeyboardInterrupt, KeyboardInterrupt)])
+@pytest.mark.parametrize("target", ["earlier", "new/deeper"])
+def test_a_failure_changes_nothing(tmp_path, target, error, seen):
+    write(tmp_path / "earlier", "first")
+    before = contents(tmp_path)
+    with pytest.raises(seen):
+        write(tmp_path / target, "second", error)
+    assert contents(tmp_path) == before
+
+
+def test_a_result_is_replaced_until_its_user_edits_it(tmp_path):
+    write(tmp_path, "first")
+    write(tmp_path, "second")
+    assert (tmp_path / "nodes.csv").read_text() == "second"
+    (tmp_path / "nodes.csv").write_text("moved by me")
+    with pytest.raises(InputError, match=r"nodes\.csv has been edited"):
+        write(tmp_path, "third")
+    assert (tmp_path / "nodes.csv").read_text() == "moved by me"
+
+
+@pytest.mark.parametrize("make", [lambda path: new(path, "harbour"), lambda path: write_whole(path, b"page")])
+def test_a_full_disk_leaves_no_project_and_no_file(tmp_path, monkeypatch, make):
+    def fill_up(path, data):
+        path.write_text("half")
+        raise FULL
+
+    monkeypatch.setattr(Path, "write_bytes", fill_up)
+    with pytest.raises(RunError, match="No space left on device"):
+        make(tmp_path / "new/site")
+    assert not contents(tmp_path)
+
+
+def test_a_map_does_not_replace_a_users_page(tmp_path, capsys):
+    page = tmp_path / "index.html"
+    page.write_text("<h1>Mine</h1>")
+    with pytest.raises(SystemExit):
+        main(["locate", "--anchors", "a.csv", "--readings", "r.csv", "--map", str(page)])
+    assert "not motefield's" in capsys.readouterr().err
+    assert page.read_text() == "<h1>Mine</h1>"
