@@ -10,11 +10,11 @@ from motecore.mac import networks, qsps
 
 from ..errors import InputError
 from ..scenario.section import MOST_BYTES, Section, validate
+from ..text import read_text
 
 if TYPE_CHECKING:
     from ..scenario.mac import MacSettings
 
-FORMAT = 1
 SHIPPED = Path(__file__).with_name("policies")
 NETWORK_OF = {
     "dpmca": networks.Recurrent.size,
@@ -47,16 +47,13 @@ class Policy(Section):
 
 
 def read_policy(path: Path) -> Policy:
+    cure = "Make one with `motefield train`."
     try:
-        data = json.loads(path.read_bytes()) if path.stat().st_size <= MOST_BYTES else None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    except (ValueError, RecursionError):
+        data = json.loads(read_text(path, MOST_BYTES, cure, "UTF-8"))
+    except (json.JSONDecodeError, RecursionError):
         data = None
-    if not isinstance(data, dict) or not isinstance(data.get("format"), int):
-        raise InputError(f"{path} is not a policy. Make one with `motefield train`.")
-    if data["format"] > FORMAT:
-        raise InputError(f"{path} is from a newer motefield. Upgrade, or train it again.")
+    if not isinstance(data, dict) or "weights" not in data:
+        raise InputError(f"{path} is not a policy. {cure}")
     return validate(Policy, data, path)
 
 

@@ -31,7 +31,7 @@ class MacSettings(Slot):
     backoff_s: float | None = Field(None, ge=1e-6, le=3600)
     """aloha: the longest wait before sensing again. csma: the backoff unit. Both default from the airtime."""
     cells: int | None = Field(None, ge=2, le=MOST_CELLS)
-    """Slotted: cells in a period. Left out, one a mote to a base station, else as many as fit."""
+    """Slotted: cells in a period. Left out, one a mote to a base station, else up to 256 slots."""
     period_s: float | None = Field(None, ge=0.002, le=86_400)
     """Slotted: left out, the shortest that is lawful to a base station, else `traffic.interval_s` (half of it
     with a backlog)."""
@@ -57,6 +57,8 @@ class MacSettings(Slot):
     """slotted-aloha: left out, cells over motes, which is the best."""
     keep_probability: float = Field(0.8, ge=0, le=1)
     """sps, lookahead-sps: the chance of keeping a cell when the counter runs out."""
+    standard_sensing: bool = True
+    """sps: false senses as the other three do, for one period and shunning near neighbours' slots."""
     bearable_loss: float = Field(0.15, gt=0, le=1)
     """feedback-sps: the loss under which a cell is kept."""
     awareness_m: float = Field(150, ge=1, le=1e5)

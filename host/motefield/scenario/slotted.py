@@ -26,6 +26,7 @@ _ORDER_BYTES = 64  # a frame of the downlink
 _BATCH_BYTES = 96
 _THINKING_US = 30_000  # for a mote to rank, decide and collect garbage
 _COASTING = 8  # periods without a beacon that a broadcasting node's guard time allows for
+_USUAL_SLOTS = 256  # more would only cost a mote's memory
 _MOST_ACK_BYTES = 32
 _MOST_PLACES = 255
 
@@ -180,7 +181,7 @@ class BroadcastSchedule(Schedule):
         )
         period_us = microseconds(mac.period_s or 0) or usual_us
         slot_us = self.given_slot_us(self.least_slot_us(size, period_us * (2 if mac.slot_s else _COASTING)))
-        slots = min(period_us // slot_us, MOST_CELLS // self.channels)
+        slots = min(period_us // slot_us, _USUAL_SLOTS, MOST_CELLS // self.channels)
         cells = mac.cells or slots * self.channels
         least_us = max(max(2, cells // self.channels) * slot_us, lawful_us)
         if period_us < least_us:
@@ -196,7 +197,7 @@ class BroadcastSchedule(Schedule):
             "keep_per_mille": round(1000 * mac.keep_probability),
             "bearable_per_mille": round(1000 * mac.bearable_loss),
             "near": math.floor(10 * (channel.source_db - float(channel.loss_db(mac.awareness_m)))),
-            "shuns_near": mac.kind != "sps",  # which stays as the standard has it
+            "standard": mac.kind == "sps" and mac.standard_sensing,
             # With no period to spare a queue would never shorten, so old packets make way.
             "most_waiting": 2 if period_us >= interval_us and scenario.aggregation.choice == "none" else 8,
         }

@@ -5,6 +5,9 @@
 A node sends in its cell every period, with or without a packet. The source's frames, always in cell 0,
 are the beacons. Every other frame tells how many periods old its sender's newest beacon is, and so
 passes the time on to nodes beyond the source's reach.
+
+A node senses only when it is about to move. As the standard has it, that is for its last counter, about
+a second. Otherwise it is for one period, and it also shuns the slots of near neighbours.
 """
 
 from ..compat import const
@@ -29,6 +32,7 @@ _NOTICE = const(4)  # periods for which Lookahead announces a move
 _FLOOR = const(2000)
 _RESERVED = const(4096)  # added if a frame was decoded in it
 _UNKNOWN = const(8192)  # our own slot, or the source's cell
+_SUMS = (30, 25, 21, 18, 15, 12, 10, 8, 6, 5, 4, 3, 3, 2, 2, 1, 1, 1, 1, 1)  # added by a level so many dB less
 
 
 class Sps(Slotted):
@@ -43,7 +47,7 @@ class Sps(Slotted):
         self.scores: list[int] = []  # of each cell, during a period of sensing
         self.is_source: bool = settings["is_source"]
         self.near: int = settings["near"]  # the level of a neighbour at the edge of the awareness range
-        self._shuns_near: bool = settings["shuns_near"]
+        self._standard: bool = settings["standard"]
         self._keep_per_mille: int = settings["keep_per_mille"]
         self._most_waiting: int = settings["most_waiting"]
         self._ahead_us: int = self.lead_us + settings["guard_us"]
@@ -52,7 +56,8 @@ class Sps(Slotted):
         self._head = self.head(BROADCAST)
         self._fresh_until = self._start_us = 0
         self._sensing = _NONE
-        self._wants_cell = self._running = False
+        self._sweeps = 0  # periods of sensing still to begin
+        self._running = False
         self._period = node.timer(self._open_period)
         self._turn = node.timer(self._take_turn)
         node.handle(BROADCAST, self._inner_at, self._heard)
@@ -74,7 +79,8 @@ class Sps(Slotted):
         self.cell = quietest[self.node.rng.below(len(quietest))]
 
     def reserve(self, cell: int, level: "int | None") -> None:
-        self.scores[cell] = max(self.scores[cell], _RESERVED + _FLOOR + (level or 0))
+        if not self._sweeps:  # a reservation holds for one period
+            self.scores[cell] = max(self.scores[cell], _RESERVED + _FLOOR + (level or 0))
 
     def start(self, now: int) -> None:
         if self.is_source:
@@ -92,7 +98,10 @@ class Sps(Slotted):
     def on_sensed(self, now: int, busy: bool, level: "int | None") -> None:
         if self.scores and self._sensing != _NONE:
             score = _FLOOR * busy if level is None else _FLOOR + level
-            self.scores[self._sensing] = max(self.scores[self._sensing], score)
+            total = self.scores[self._sensing]
+            apart = (abs(total - score) + 5) // 10
+            added = _SUMS[apart] if total and apart < len(_SUMS) else 0
+            self.scores[self._sensing] = max(total, score) + added
             self._sense_from(now, self._sensing + 1)
 
     def _heard(self, now: int, frame: bytes, level: "int | None") -> None:
@@ -117,7 +126,7 @@ class Sps(Slotted):
             sync.heard(beacon_us)
             self._fresh_until = beacon_us + period_us
             if not self._running:
-                self._running = self._wants_cell = True
+                self._running, self._sweeps = True, 1
                 wait_us = self.node.rng.below(_JOIN_PERIODS) * period_us
                 self._period.start(sync.next_us(now + self._ahead_us) + wait_us - self._ahead_us)
 
@@ -131,13 +140,13 @@ class Sps(Slotted):
             self.cell, self.scores, self._running = _NONE, [], False
             return
         self._period.start(start_us + self.period_us - self._ahead_us)
-        if self.scores:
+        if self._sweeps:
+            self._sweeps -= 1
+            self.scores = self.scores or [0] * self.cells
+            self._sense_from(now, 0)
+        elif self.scores:
             self.move(self._quietest())
             self.scores = []
-        elif self._wants_cell:
-            self._wants_cell = False
-            self.scores = [0] * self.cells
-            self._sense_from(now, 0)
         if self.cell != _NONE:
             self._turn.start(start_us + self.offset_us(self.cell) - self.lead_us)
 
@@ -154,7 +163,7 @@ class Sps(Slotted):
         self.put(at_us, self.cell, self.loaded(at_us, frame) if self.queue else frame, bool(self.queue))
         self.counter -= 1
         if self.counter <= 0 and not (self.is_source or self.scores or self.decide()):
-            self._wants_cell = True
+            self._sweeps = max(1, self.counter - 1) if self._standard else 1
 
     def _sense_from(self, now: int, cell: int) -> None:
         channels = self.channels
@@ -183,7 +192,7 @@ class Sps(Slotted):
         """Would we never hear a near neighbour, because it sends in this slot on another channel?"""
         first = cell - cell % self.channels
         others = [self.scores[other] for other in range(first, first + self.channels) if other != cell]
-        return self._shuns_near and any(score >= _RESERVED + _FLOOR + self.near for score in others)
+        return not self._standard and any(score >= _RESERVED + _FLOOR + self.near for score in others)
 
 
 class Lookahead(Sps):
