@@ -248,8 +248,8 @@ def builtin_boards() -> list[str]:
 def load_board(name_or_path: str | Path) -> Board:
     """A built-in board by name, or a user's own by the path of its TOML file."""
     path = Path(name_or_path)
-    if name_or_path in builtin_boards():
-        path = BOARDS / f"{name_or_path}.toml"
+    if isinstance(name_or_path, str) and name_or_path.lower() in builtin_boards():
+        path = BOARDS / f"{name_or_path.lower()}.toml"
     elif not path.is_file():
         cure = closest(str(name_or_path), builtin_boards())
         raise InputError(f"{name_or_path} is neither a board file nor a built-in board. {cure}")
