@@ -36,6 +36,7 @@ def test_a_link(bench):
 
 
 def test_three_hops(bench):
+    bench.need("routing")
     network = bench.start(4, PLAIN, links=chain(4))
     network.wait_for_readings({1: 3, 2: 3, 3: 3})
     assert_all_arrive(network, 1, 2, 3)
@@ -44,6 +45,7 @@ def test_three_hops(bench):
 
 
 def test_rerouting_after_a_relay_loses_power(bench):
+    bench.need("routing")
     diamond = [(0, 1), (0, 2), (1, 3), (2, 3)]
     network = bench.start(4, PLAIN, links=diamond, roles={1: "relay", 2: "relay"}, switched=[1, 2])
     network[2].power(False)  # so that the route can only lead through node 1
@@ -58,6 +60,7 @@ def test_rerouting_after_a_relay_loses_power(bench):
 
 
 def test_a_reboot_in_mid_traffic(bench):
+    bench.need("routing")
     network = bench.start(3, PLAIN, links=chain(3), roles={1: "relay"})
     network.wait_for_readings({2: 2})
     for node in (2, 0, 1):
@@ -78,7 +81,13 @@ def test_the_sink_keeps_what_the_host_has_not_fetched(bench):
     network = bench.start(2, PLAIN)
     network.wait_for_readings({1: 1})
     network.collecting = False
-    network.wait(lambda: network[0].status()["emitted"] >= 3, 20 * network.interval_s, "three packets")
+    source = network[1]
+    network.wait(
+        lambda: len(source.samples()) >= 3 and not source.status()["queued"],
+        20 * network.interval_s,
+        "three readings to be handed on",
+    )
+    network.run(3)  # where nothing is acknowledged, the last is still in the air
     network[0].reboot()
     assert len(network.readings(1)) == 1
     network.collecting = True
@@ -124,6 +133,7 @@ def test_a_mote_with_the_wrong_key_is_kept_out(bench):
 
 
 def test_the_sequence_number_wraps(bench):
+    bench.need("routing")
     network = bench.start(
         3, PLAIN | {"app.use": f"{APPS / 'app.py'}:NearTheWrap"}, links=chain(3), roles={1: "relay"}
     )

@@ -150,6 +150,7 @@ class Console:
         sensing.read_battery()
         gc.collect()
         return {
+            "format": wire.FORMAT,
             "node": node.id,
             "role": node.role,
             "board": self._board,

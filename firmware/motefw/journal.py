@@ -49,7 +49,9 @@ class Journal:
         self.first = self.overwritten = 0
         if _CURSOR in names:
             with open(self._folder + _CURSOR, "rb") as file:
-                self.first, self.overwritten = struct.unpack(">II", (file.read() + bytes(8))[:8])
+                cursor = file.read()
+            if len(cursor) == 8 and cursor[0] | cursor[4] < 128:  # else it is damaged: read all again
+                self.first, self.overwritten = struct.unpack(">II", cursor)
         self.end = self.first
         self._room = 0  # in the last segment
         self._bookmark = (-1, 0, 0)  # where reading stopped: a segment, a record and its offset

@@ -6,6 +6,7 @@ import random
 import struct
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol, Self
 
 import serial
@@ -119,15 +120,21 @@ class Console:
         self.port.close()
 
     def status(self, timeout_s: float | None = None) -> dict[str, Any]:
-        status: dict[str, Any] = json.loads(self.request(wire.STATUS, timeout_s=timeout_s))
-        millivolts = status.pop("battery_mv")
-        status["uptime_s"] = status.pop("uptime_us") / 1e6
-        status["battery_v"] = None if millivolts is None else millivolts / 1000
+        reply = self.request(wire.STATUS, timeout_s=timeout_s)
+        with self._parsing():
+            status: dict[str, Any] = dict(json.loads(reply).items())
+            if status.pop("format") != wire.FORMAT:
+                raise ValueError("another format")
+            millivolts = status.pop("battery_mv")
+            status["uptime_s"] = status.pop("uptime_us") / 1e6
+            status["battery_v"] = None if millivolts is None else millivolts / 1000
         return dict(sorted(status.items()))
 
     def self_test(self, timeout_s: float = 40) -> dict[str, str | None]:
         """What is wrong with each device, or None for one that is well."""
-        return dict(sorted(json.loads(self.request(wire.SELF_TEST, timeout_s=timeout_s)).items()))
+        reply = self.request(wire.SELF_TEST, timeout_s=timeout_s)
+        with self._parsing():
+            return dict(sorted(json.loads(reply).items()))
 
     def hear_only(self, nodes: Iterable[int] | None) -> None:
         """Drop the frames of all other senders, until other firmware is installed. None lifts the filter."""
@@ -136,8 +143,10 @@ class Console:
 
     def sample(self, report: bool = False) -> dict[str, float | None]:
         """Read the sensors now. With `report` it is a reading like any other: logged, and sent."""
-        answer = json.loads(self.request(wire.SAMPLE, b"\1" * report))
-        return {name: None if steps is None else steps * micro / 1e6 for name, steps, micro in answer}
+        reply = self.request(wire.SAMPLE, b"\1" * report)
+        with self._parsing():
+            answer = json.loads(reply)
+            return {name: None if n is None else float(n) * micro / 1e6 for name, n, micro in answer}
 
     def command(self, data: bytes) -> None:
         """Pass bytes to `Node.on_command`."""
@@ -149,11 +158,13 @@ class Console:
 
     def emitted(self) -> Batch:
         """The same records come again until they are acknowledged."""
-        boot, uptime_us, first, end, lost, records = _batch(self.request(wire.READ_EMITTED))
-        numbered = [
-            Emitted(first + index, *struct.unpack_from(">HQ", record), record[10:])  # type: ignore[call-arg]
-            for index, record in enumerate(records)
-        ]
+        reply = self.request(wire.READ_EMITTED)
+        with self._parsing():
+            boot, uptime_us, first, end, lost, records = _batch(reply)
+            numbered = [
+                Emitted(number, *struct.unpack_from(">HQ", record), record[10:])  # type: ignore[call-arg]
+                for number, record in enumerate(records, first)
+            ]
         return Batch(boot, uptime_us, numbered, end - first - len(records), lost)
 
     def acknowledge(self, batch: Batch) -> None:
@@ -165,7 +176,11 @@ class Console:
         """The raw log's records, oldest first. `motefield.rawlog` decodes them."""
         number, oldest = 0, None
         while True:
-            _, _, first, end, _, records = _batch(self.request(wire.READ_LOG, struct.pack(">I", number)))
+            reply = self.request(wire.READ_LOG, struct.pack(">I", number))
+            with self._parsing():
+                _, _, first, end, _, records = _batch(reply)
+                if first < end and (first < number or not records):
+                    raise ValueError("the log does not advance")
             yield from records
             oldest = first if oldest is None else oldest
             number = first + len(records)
@@ -234,12 +249,24 @@ class Console:
                 self.heard = f"{self.heard}{text}\n"[-_REMEMBERED:]
                 self.on_text(text)
             if frame and frame[0] == wire.EVENT:
-                self.on_event(json.loads(frame[2]))
+                with self._parsing():
+                    event = list(json.loads(frame[2]))
+                self.on_event(event)
             elif frame:
                 frames.append(frame)
                 if frame[0] == wire.BOOTED:
                     self.on_boot()
         return frames
+
+    @contextmanager
+    def _parsing(self) -> Iterator[None]:
+        """A whole frame that makes no sense is from the firmware of another release."""
+        try:
+            yield
+        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, struct.error):
+            raise RunError(
+                f"{self.name} runs firmware of another release. Upgrade motefield, or flash the board again."
+            ) from None
 
     def _lost(self, error: OSError) -> Disconnected:
         return Disconnected(f"lost the connection to {self.name} ({error}). Check the cable.")

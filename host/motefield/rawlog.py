@@ -36,6 +36,8 @@ def packet_of(record: bytes) -> Packet:
 def sample_of(record: bytes) -> Sample:
     packet = packet_of(record)
     boot, uptime_ms, layout_at = packet.stamp()
+    if layout_at == len(packet.message):
+        raise BadFrame("short record")
     values: list[int | None] = []
     at = layout_at + 1
     while at < len(packet.message):

@@ -8,6 +8,7 @@ would turn into Ctrl-C.
 from binascii import a2b_base64, b2a_base64, crc32
 
 MARK = b"~:"
+FORMAT = 1  # of the requests and their bodies; a status says it
 
 # Requests. Each is answered by a frame of the same tag, with REPLY added to the kind.
 STATUS = 1

@@ -64,6 +64,8 @@ class Bench:
             load(scenario) if scenario else self._default(boards[0] if boards else Scenario().board, where)
         )
         self._boards = list(boards) or [self._base.board]
+        if self._base.routing.protocol != "none":
+            self.capabilities.add("routing")
         self.link_kind = self._base.link.kind
         self.networks: list[Network] = []
         self._scratch = tempfile.TemporaryDirectory(prefix="motefield-bench-")
@@ -80,7 +82,7 @@ class Bench:
         return self._file is not None
 
     def need(self, *capabilities: str) -> None:
-        """Skip the test unless the bench has these: sensors, faults, clocks, places."""
+        """Skip the test unless the bench has these: sensors, routing, faults, clocks, places."""
         if missing := set(capabilities) - self.capabilities:
             raise Unsuitable(f"this bench has no {', '.join(sorted(missing))}")
 
