@@ -23,4 +23,5 @@ class Link:
     def airtime_us(self, size: int) -> int:
         """A fixed start, then whole blocks of bits. This one shape fits every supported link."""
         start_us, block_us, block_bits, extra_bits = self._airtime
-        return start_us + block_us * max(0, (8 * size + extra_bits + block_bits - 1) // block_bits)
+        blocks = (8 * size + extra_bits + block_bits - 1) // block_bits
+        return start_us + block_us * blocks if blocks > 0 else start_us

@@ -25,6 +25,16 @@ class Window:
     delivered: int = 0
 
 
+@dataclass(slots=True)
+class Entry:
+    """A reading whose fate is open."""
+
+    made_ns: int
+    window: Window
+    cause: str = UNACCOUNTED  # of its latest drop
+    missing: bool = False  # held nowhere at the last settling, and not dropped since
+
+
 class Ledger:
     """Keeps an entry only while a reading's fate is open, so a long run takes no more memory."""
 
@@ -37,11 +47,9 @@ class Ledger:
         self.delivered_by_node: Counter[int] = Counter()
         self.generated_by_node: Counter[int] = Counter()
         self.windows = [Window()]
-        self.open: dict[Key, tuple[int, Window]] = {}  # when each was made
+        self.open: dict[Key, Entry] = {}
         # The latest drop of each packet, oldest first. They are decoded only when settling.
         self.drops: dict[tuple[bytes, bytes], str] = {}
-        self._causes: dict[Key, str] = {}
-        self._missing: set[Key] = set()  # open, but held nowhere at the last settling
         self._covers = covers
         self._window = window
 
@@ -53,15 +61,15 @@ class Ledger:
         window.end_ns = now_ns
         self.generated += 1
         self.generated_by_node[key[0]] += 1
-        self.open[key] = now_ns, window
+        self.open[key] = Entry(now_ns, window)
 
     def arrived(self, key: Key, now_ns: int) -> bool:
         """Whether this is the reading's first arrival."""
         entry = self.open.pop(key, None)
         if entry is None:
             return False
-        delay_ns = now_ns - entry[0]
-        entry[1].delivered += 1
+        delay_ns = now_ns - entry.made_ns
+        entry.window.delivered += 1
         self.delivered += 1
         self.delivered_by_node[key[0]] += 1
         self.delay_ns += delay_ns
@@ -97,20 +105,19 @@ class Ledger:
                 ]
             return keys
 
-        active = {
-            key: cause
-            for (name, message), cause in self.drops.items()
-            for key in covered(Packet(name, None, message))
-        }
+        for (name, message), cause in self.drops.items():
+            for key in covered(Packet(name, None, message)):
+                if entry := opened.get(key):
+                    entry.cause, entry.missing = cause, False
         self.drops.clear()
-        causes = self._causes | active
-        missing = self.open.keys() - {key for packet in held for key in covered(packet)}
-        gone = missing if final else (missing & self._missing & causes.keys()) - active.keys()
-        self.lost.update([causes.pop(key, UNACCOUNTED) for key in gone])
-        for key in gone:
-            del opened[key]
-        self._missing = missing - gone
-        self._causes = {key: cause for key, cause in causes.items() if key in self.open}
+        kept = {key for packet in held for key in covered(packet)}
+        gone: list[Key] = []
+        for key, entry in opened.items():
+            missing = key not in kept
+            if missing and (final or (entry.missing and entry.cause != UNACCOUNTED)):
+                gone.append(key)
+            entry.missing = missing
+        self.lost.update([opened.pop(key).cause for key in gone])
 
     def delivered_until_worn_out(self, first_death_ns: int, judged_until_ns: int) -> int | None:
         """Deliveries before the first window that ends after the first death and falls under 80%."""
