@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet
 # Every link, and two benches that mix SX1262 and SX1276 boards.
 BENCHES := pico-nm3 pyboard-d-nm3 pico-micromodem pico-xbee heltec-v3,feather-rfm95 pico-sx1262,lilygo-t3,xiao-sx1262
 
-.PHONY: demo test lint validate validate-quick bench docs
+.PHONY: demo test lint validate validate-quick fuzz bench docs
 
 demo: .venv/user
 	$(BIN)/motefield run harbour
@@ -26,6 +26,10 @@ validate: .venv/dev
 
 validate-quick: .venv/dev
 	$(BIN)/pytest -q -n auto -m 'validate and not long'
+
+fuzz: .venv/dev
+	$(PIP) 'atheris>=3'
+	$(BIN)/python -m fuzz
 
 bench: .venv/dev
 	$(BIN)/python host/benchmarks/ns3_ratio.py

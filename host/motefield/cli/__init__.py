@@ -1,11 +1,15 @@
 """The `motefield` command. Each subcommand is the function `command` of the module named after it."""
 
 import importlib
+import io
+import os
 import sys
 
 import typer
 
 from ..errors import InputError, RunError
+
+_INTERRUPTED = 130  # the status that typer gives Ctrl-C
 
 COMMANDS = {
     "run": "Emulate a field and write its readings and report.",
@@ -47,8 +51,29 @@ def build(chosen: str | None) -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # on Windows, a redirected one cannot hold every name
     try:
-        build(arguments[0] if arguments else None)(arguments, prog_name="motefield")
+        try:
+            build(arguments[0] if arguments else None)(arguments, prog_name="motefield")
+        finally:
+            _flush()
+    except BrokenPipeError:  # the reader has had enough, as with `| head`
+        sys.exit(1)
     except (InputError, RunError, OSError) as error:
         print(f"motefield: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except (KeyboardInterrupt, SystemExit) as stop:
+        if isinstance(stop, SystemExit) and stop.code != _INTERRUPTED:
+            raise
+        print("motefield: interrupted.", file=sys.stderr)
+        sys.exit(_INTERRUPTED)
+
+
+def _flush() -> None:
+    """If stdout cannot be written, fail now and once, and not again as Python exits."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
