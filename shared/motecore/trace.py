@@ -63,7 +63,7 @@ def encode(name: str, arguments: "Sequence[object]") -> str:
     return json.dumps([name, _plain(arguments)], separators=(",", ":"))
 
 
-def decode(line: "str | bytes") -> "tuple[str, list[Any]]":
+def decode(line: str) -> "tuple[str, list[Any]]":
     name, arguments = json.loads(line)
     return name, _rich(arguments)
 

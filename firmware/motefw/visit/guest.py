@@ -51,7 +51,7 @@ class Guest(Visitor):
         if part.startswith(b"+"):
             _say("taken", self.clock.now())
             return
-        (name, arguments), self._parts = decode(self._parts), b""
+        (name, arguments), self._parts = decode(self._parts.decode()), b""
         if name == "boot":
             self.clock.__init__()  # type: ignore[misc]
         now = self.clock.now()

@@ -1,14 +1,23 @@
 """Users' own modules: making them importable as on a mote, and pointing at their line when they fail."""
 
 import importlib
+import inspect
 import sys
 import traceback
 from pathlib import Path
+
+from motecore.app import App
+from motecore.cluster.base import Aggregation
+from motecore.layer import Layer
+from motecore.mac.base import Mac
+from motecore.routing.base import Routing
 
 from ..errors import InputError, RunError
 from ..scenario.files import own_files
 from ..scenario.model import Scenario
 from ..scenario.slot import own_class
+
+_BASES = {"app": App, "aggregation": Aggregation, "routing": Routing, "mac": Mac}
 
 _imported: set[str] = set()
 _folders: list[str] = []
@@ -18,11 +27,8 @@ def import_own(scenario: Scenario) -> None:
     """Import afresh the modules that the scenario names, in place of those of an earlier scenario."""
     import_files(own_files(scenario))
     for slot in scenario.slots():
-        own = own_class(slot.choice)
-        if own and not isinstance(getattr(sys.modules[own[0].stem], own[1], None), type):
-            raise InputError(
-                f"{own[0]}: no class {own[1]}. Define it, or correct {slot.slot}.{slot.chooser}."
-            )
+        if own := own_class(slot.choice):
+            _check_class(*own, _BASES.get(slot.slot, Layer), f"{slot.slot}.{slot.chooser}")
 
 
 def import_files(files: list[Path]) -> None:
@@ -46,6 +52,28 @@ def blame(error: Exception, scenario: Scenario, node: int, time_s: float) -> Non
     if line:
         raise RunError(f"{where}: {line}") from error
     error.add_note(where)
+
+
+def _check_class(file: Path, name: str, base: type, key: str) -> None:
+    """These mistakes would fail later in a caller's line, and not in the class that has them."""
+    found = getattr(sys.modules[file.stem], name, None)
+    if not isinstance(found, type):
+        raise InputError(f"{file}: no class {name}. Define it, or correct {key}.")
+    if not issubclass(found, base):
+        raise InputError(f"{file}: {name} cannot be {key}. Derive it from {base.__module__}.{base.__name__}.")
+    for method, usual in inspect.getmembers(base, inspect.isfunction):
+        own, parameters = getattr(found, method), list(inspect.signature(usual).parameters)
+        wanted = f"{method}({', '.join(parameters)})"
+        if own is Routing.submit:
+            raise InputError(f"{file}: {name} has no {method}. Define {wanted}.")
+        if inspect.isfunction(inspect.getattr_static(found, method)):
+            try:
+                inspect.signature(own).bind(*parameters[: len(parameters) - len(usual.__defaults__ or ())])
+            except TypeError:
+                where = f"{own.__code__.co_filename}, line {own.__code__.co_firstlineno}"
+                raise InputError(f"{where}: {name}.{method} has other parameters. Write {wanted}.") from None
+        elif not callable(own):
+            raise InputError(f"{file}: {name}.{method} hides the method {wanted}. Rename it.")
 
 
 def _import(file: Path) -> None:

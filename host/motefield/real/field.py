@@ -61,7 +61,9 @@ class RealTimeEmulation(Emulation):
                     raise outcome
             early = self._until_ready()
             self._note(f"The field runs in real time, for {self.duration_s:,.0f} s.")
-            super().advance(0)
+            self.started = True
+            for mote in self.motes:
+                self.boot(mote)
             self._zero_s = time.monotonic()
             for message in early:
                 self._obey(message)
@@ -133,7 +135,9 @@ class RealTimeEmulation(Emulation):
             files = guest_files(self.plan, self.plan.by_id[node], self._project, visit.found)
         except RunError as error:
             raise RunError(f"{visit.port}: {error}") from None
-        line = self._lines[node] = Line(visit, lambda *message: self._inbox.put((node, *message)))
+        line = self._lines[node] = Line(
+            visit, lambda name, arguments: self._inbox.put((node, name, arguments))
+        )
         visit.start(MODULE, files, line.take)
         stack.callback(line.close)
         line.open()

@@ -56,12 +56,13 @@ def record(
         raise InputError(f"{out} exists. Remove it, or give --out another name.")
     if not out.parent.is_dir():
         raise InputError(f"{out.parent} is not a folder. Make it, or give --out another place.")
+    files = {path: code for path, code in compiled(_MODULE).items() if path.startswith(_NOT_INSTALLED)}
     with tempfile.TemporaryDirectory(prefix=f".{out.name}-unfinished-", dir=out.parent) as scratch:
         draft = Path(scratch, out.name)
         with draft.open("w", buffering=1, encoding="utf-8", newline="\n") as file:
             with Visit(port) as visit:
                 writer = _Writer(file, visit, note)
-                ended, traceback = _listen(visit, writer, duration_s or math.inf)
+                ended, traceback = _listen(visit, files, writer, duration_s or math.inf)
             if writer.node is None:
                 raise RunError(f"{port}: nothing was recorded: {ended}.\n{traceback or ''}".rstrip())
             ending = Ending(ended=ended, lines=writer.events + writer.outputs, traceback=traceback)
@@ -98,19 +99,20 @@ class _Writer:
     def _begin(self) -> None:
         started = datetime.now(UTC).isoformat(timespec="seconds")
         known = {"board": self._found.board, "firmware": self._found.firmware, "started": started}
-        head = Head(kind=KIND, format=FORMAT, **known, **json.loads(self._about))  # type: ignore[arg-type]
+        head = Head(kind=KIND, format=FORMAT, **known, **json.loads(self._about))
         head.modules = dict(sorted(head.modules.items()))
         self._file.write(head.model_dump_json() + "\n")
         self.node = head.config["id"]
         self._note(f"Node {self.node} has restarted, and is being recorded. Ctrl-C ends the recording.")
 
 
-def _listen(visit: Visit, writer: _Writer, duration_s: float) -> tuple[str, str | None]:
+def _listen(
+    visit: Visit, files: dict[str, bytes], writer: _Writer, duration_s: float
+) -> tuple[str, str | None]:
     """Why the recording ended, and the board's traceback."""
     found = visit.found
     if not (found.record and found.firmware):
         raise RunError(f"{visit.port} holds no firmware to record. Run motefield flash.")
-    files = {path: code for path, code in compiled(_MODULE).items() if path.startswith(_NOT_INSTALLED)}
     visit.start(_MODULE, files, writer, slot=f"{ROOT}/{found.record['slot']}")
     try:
         with _stop_requests() as stop:

@@ -112,6 +112,26 @@ def test_what_a_board_holds_or_drops_is_accounted_and_lateness_is_counted(tmp_pa
     assert summary["worst_lateness_s"] > summary["allowed_lateness_s"]
 
 
+@pytest.mark.validate
+def test_long_frames_arrive_once_and_the_journals_in_ram_roll_over(tmp_path):
+    """Each frame crosses the serial port in several parts, and the source fills its log and queue."""
+    traffic = {"interval_s": 0.02, "packets": 500, "start_s": 0.5, "payload_bytes": 200}
+    scenario = pair(traffic=traffic, link=FAST_LINK | {"turnaround_s": 0}, **{"run.drain_s": 5})
+    with blank_boards("heltec-v3", 2, tmp_path) as boards:
+        real = {0: boards[0].port, 1: boards[1].port}
+        summary = motefield.run(scenario, settings={"board": "heltec-v3"}, real=real).summary
+    assert summary["transmissions"] - 2 <= summary["delivered"] > 100  # the last may be on their way
+    assert_accounted(summary)
+
+
+def test_a_pulled_cable_or_another_chip_stops_the_run(tmp_path):
+    with blank_boards("pico-nm3", 1, tmp_path) as (board,):
+        with pytest.raises(motefield.RunError, match="tty0: wrong board"):
+            motefield.run(pair(board="heltec-v3"), real={1: board.port})
+        with pytest.raises(motefield.RunError, match=r"node 1 at .* lost the connection"):
+            motefield.run(pair(), real={1: board.port}, note=lambda text: board.serial.pull())
+
+
 def test_an_exception_on_a_board_names_the_node_and_the_line(tmp_path):
     code = (
         "from motecore.app import App\nclass Mine(App):\n    def on_sample(self, *details):\n        1 // 0\n"

@@ -25,11 +25,11 @@ from motefield.virtual import blank_boards, write_files
 from motefield.virtual.field import add_board, world_of
 
 SAMPLE = Path(__file__).with_name("recording-format-1.jsonl")
-SPEED = 5  # of the boards' time. A board leaves after 10 s of its own without a word from the host.
+SPEED = 2  # of the boards' time. A board leaves after 10 s of its own without a word from the host.
 SETTINGS = {
     "field.nodes": 2,
-    "nodes": [{"id": 0, "position_m": [0, 0, 0]}, {"id": 1, "position_m": [100, 0, 10]}],
-    "traffic": {"interval_s": 4, "start_s": 1, "stagger": False},
+    "nodes": [{"id": 0, "position_m": [0, 0, 0]}, {"id": 1, "position_m": [10, 0, 0]}],
+    "traffic": {"interval_s": 1, "start_s": 1, "stagger": False},
 }
 APP = """from motecore.app import App
 
@@ -42,13 +42,13 @@ class Application(App):
 
 
 def make_project(folder, app=APP):
-    motefield.new(folder, "harbour", settings=SETTINGS)
+    motefield.new(folder, "harbour", board="pico-xbee", settings=SETTINGS)
     (folder / "app.py").write_text(app)
     return folder
 
 
 @contextmanager
-def mote_of(project, speed=SPEED):
+def mote_of(project):
     """Node 1, in range of a sink."""
     plan = Plan(motefield.load(project))
     with world_of(plan) as world:
@@ -58,7 +58,7 @@ def mote_of(project, speed=SPEED):
             write_files(board.image, installed_files(firmware))
             board.power(True)
         world.run(0.5)
-        world.pace(speed)
+        world.pace(SPEED)
         yield board
 
 
@@ -176,8 +176,8 @@ def test_a_pulled_cable_leaves_a_recording_and_a_running_mote(tmp_path):
 
 
 def test_a_crash_is_recorded_and_happens_again(tmp_path):
-    project = make_project(tmp_path / "site", APP.replace("offset = 0", "offset = 1 // (stamp_us < 4e6)"))
-    with mote_of(project, speed=2) as board:
+    project = make_project(tmp_path / "site", APP.replace("offset = 0", "offset = 1 // (stamp_us < 2e6)"))
+    with mote_of(project) as board:
         done = record(board.port, project / "crash.jsonl")
     assert done.ended == "the board crashed"
     assert '"app.py", line 6' in done.traceback
