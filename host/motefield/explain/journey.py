@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -41,6 +42,10 @@ def why(
     folder = Path(run_dir)
     if not (folder / "summary.json").is_file():
         raise InputError(f"{folder} holds no finished run. Give the folder that `motefield run` wrote.")
+    if "real_nodes" in json.loads((folder / "summary.json").read_text(encoding="utf-8")):
+        raise InputError(
+            f"{folder}: boards took part in this run, so it cannot be repeated. Run it without --real."
+        )
     tracer = Tracer(load(folder / "scenario.toml"))
     member = tracer.plan.by_id.get(node)
     if member is None or not member.is_source:

@@ -46,7 +46,7 @@ def tell(journey: Journey) -> Iterator[str]:
     last = journey.steps[-1]
     if journey.fate == "delivered":
         sends = sum(step.event == "sent" for step in journey.steps)
-        yield f"Delivered after {last.time_s - journey.steps[0].time_s:.3f} s and {sends} sends."
+        yield f"Delivered after {last.time_s - journey.steps[0].time_s:.3f} s and {sends} send{'s' * (sends != 1)}."
     elif journey.fate == "queued":
         yield "Still queued when the run ended."
     else:
