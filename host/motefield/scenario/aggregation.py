@@ -28,7 +28,7 @@ _LONGEST_ROUND_S = 300
 _WINDOWS_A_ROUND = 16  # so a head's receiver is on for at most this part of the time
 _FADE_MARGIN_DB = 6
 _FIRST_SAMPLE_BITS = 36  # a quantity's step, kind, value and slope, at everyday sizes
-_FIRST_ORDER = {"direct_m": 72.0, "radius_m": 60.0}
+_FIRST_ORDER = {"direct_m": 72.0, "radius_m": 140.0, "advert_m": 50.0}
 
 Limit = Annotated[float, Field(ge=-1e9, le=1e9)]
 
@@ -76,9 +76,11 @@ class AggregationSettings(Slot):
     direct_m: float | None = Field(None, ge=0, le=1e6)
     """Motes nearer a sink than this send to it. Left out, all with a good link (first-order: 72)."""
     radius_m: float | None = Field(None, ge=1, le=1e6)
-    """How far a cluster's frames carry. Left out, as far as they can; 60 if first-order."""
+    """How far a cluster's frames carry. Left out, as far as they can; 140 if first-order."""
     compact: bool | None = None
     """Whether a head codes each packet against the one before. Left out, only under first-order energy."""
+    advert_m: float | None = Field(None, ge=1, le=1e6)
+    """elmda and the baselines: how far a head's advert carries. Left out, full range; 50 if first-order."""
     head_share: float = Field(0.1, ge=0.001, le=1)
     """elmda and the baselines: the share of motes that lead in a round."""
 
@@ -187,7 +189,8 @@ class AggregationSettings(Slot):
             "margin": margin,
             "trims": trims,
             "direct_level": level_at("direct_m"),
-            "cluster_cut_db": (level_at("radius_m") - good) // 10,
+            "cluster_cut_db": (level_at("advert_m" if self.scheme in ROUND_SCHEMES else "radius_m") - good)
+            // 10,
         }
 
     def _clustering(self, plan: "Plan") -> dict[str, Any]:

@@ -74,13 +74,14 @@ def test_at_most_28_percent_of_temperatures_are_sent(temperatures):
     assert 0.2 < share <= 0.28
 
 
-@pytest.mark.parametrize("sink", [pytest.param("central", marks=long), pytest.param("far", marks=long)])
+@long
+@pytest.mark.parametrize("sink", SINKS)
 @pytest.mark.parametrize(
     ("humidity", "gains"), [(False, (3, 10)), (True, (2, 9))], ids=["temperature", "both"]
 )
 def test_first_death_comes_later_than_under_sep(reference, temperatures, sink, humidity, gains):
-    # A fifth of the usual battery, so that the longest lifetime ends within the series' 30 days.
-    settings = SINKS[sink] | {"energy.battery_j": 0.05 if sink == "far" else 0.01}
+    # Batteries small enough that the longest lifetime ends within the series' 30 days.
+    settings = SINKS[sink] | {"energy.battery_j": 0.035 if sink == "far" else 0.007}
     settings["traffic.series"] = series_of(reference, "greenhouse-nl") if humidity else temperatures
     if humidity:
         settings["aggregation.tolerance.humidity_pct"] = 0.25

@@ -31,8 +31,8 @@ class Air:
         self._needs = needs
 
     def spare_db(self, level: "int | None") -> int:
-        """How much more softly we could answer a frame than it was sent."""
-        return max(0, (level - self.good) // 10) if self.trims and level is not None else 0
+        """How much more softly we could answer a frame than it was sent. Its level may be rounded up."""
+        return max(0, (level - 1 - self.good) // 10) if self.trims and level is not None else 0
 
     def send(
         self, now: int, frame: bytes, cut_db: int, done: "Done | None" = None, packet: "Packet | None" = None

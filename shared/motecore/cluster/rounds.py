@@ -194,7 +194,7 @@ class Rounds(Aggregation):
         )
 
     def _join(self, now: int) -> None:
-        near = min(255, max(0, self._head_level - self.air.good) // 10)
+        near = min(255, max(0, self._head_level - 1 - self.air.good) // 10)
         frame = header(JOIN, self.node.id) + self.head.to_bytes(2, "big") + bytes((self._energy(), near))
         self.air.send(now, frame, self.air.spare_db(self._head_level))
         self.plan(self.slot(self.window, _SCHEDULE_SLOT - 1), self._await_schedule)

@@ -30,7 +30,7 @@ def parts(run: RunFolder) -> list[Part]:
         found.append(_map(run, frames[-1]))
     found.append(_alive(run))
     for quantity, by_node in run.json("tracks.json").get("tracks", {}).items():
-        found += [_track(run, quantity, node, sorted(points)) for node, points in by_node.items()]
+        found += [_track(run, quantity, node, sorted(points)) for node, points in sorted(by_node.items())]
     return found
 
 
