@@ -20,23 +20,38 @@ def test_a_still_field_is_silent_between_readings():
     sent = len(rig.run(10).sent)
     assert len(rig.run(30 * 86400).sent) == sent
     rig.submit(4)
-    assert len(rig.run(10).sent) - sent == 8  # four hops, each a packet and an ack
+    assert len(rig.run(10).sent) - sent == 5  # four hops, and the sink's ack
 
 
-def test_a_lost_ack_makes_no_second_copy():
-    rig = plus(chain(3))
-    lost = []
-    rig.loses = lambda frame, to: to == 2 and len(lost) < 2 and not lost.append(frame)
+def deafen(rig, node, frames):
+    """Make a node miss the next few frames."""
+    missed = []
+    rig.loses = lambda frame, to: to == node and len(missed) < frames and not missed.append(frame)
+
+
+@pytest.mark.parametrize(("link", "carriers"), [({}, [2, 1]), (SLOW_START, [2, 1, 2])])
+def test_a_lost_ack_makes_no_second_copy_and_costs_only_a_reminder_where_that_is_cheaper(link, carriers):
+    rig = plus(chain(3), link=link)
+    deafen(rig, 2, 1)
     key = rig.submit(2)
-    assert rig.run(10).carriers(key) == [2, 1, 2]
+    assert rig.run(60).carriers(key) == carriers
+    assert rig.delivered == [key]
+    assert not rig.held()
+
+
+def test_a_reminder_of_a_packet_that_never_arrived_brings_the_packet_again():
+    rig = plus(chain(3))
+    deafen(rig, 1, 1)
+    key = rig.submit(2)
+    assert rig.run(10).carriers(key) == [2, 2, 1]
     assert rig.delivered == [key]
 
 
 def test_on_a_modem_with_a_long_preamble_only_the_sink_sends_an_ack():
     rig = plus(chain(4), link=SLOW_START)
-    key = rig.submit(3)
-    assert rig.run(60).carriers(key) == [3, 2, 1]
-    assert [frame[2] for _, frame in rig.sent if frame[0] == ACK] == [0]
+    keys = [rig.run(10).submit(3) for _ in range(2)]
+    assert rig.run(60).delivered == keys
+    assert [frame[2] for _, frame in rig.sent if frame[0] == ACK] == [0, 0]
 
 
 def test_packets_go_round_a_dead_relay():

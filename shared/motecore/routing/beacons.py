@@ -6,9 +6,9 @@ neighbours have meanwhile offered as good a cost.
 """
 
 from ..compat import const
-from ..frame import header, sender_of
+from ..frame import header
 from ..port import NEVER
-from .gradient import HOP, NO_COST, T
+from .gradient import HOP, NO_COST, fee
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,9 @@ _HELLO = const(0x44)
 _ASK = const(0x45)
 _BYTES = const(5)
 _LONGEST_WAIT_US = const(600_000_000)
+_DAY_S = const(86_400)
+_ALWAYS = const(255)  # more rivals than will be heard
+_CROWD = const(3)  # known neighbours, from which a relay may nap
 
 
 class Backoff:
@@ -26,12 +29,12 @@ class Backoff:
 
     def __init__(self, least_us: int, most_us: int) -> None:
         self._least_us = least_us
-        self._most_us = max(most_us, least_us)
+        self._most_us = most_us
         self._wait_us = 0
         self.until = 0
 
-    def begin(self, now: int) -> int:
-        """Start a wait, and return its length."""
+    def start(self, now: int) -> int:
+        """Returns the wait's length."""
         again = now < self.until + 2 * self._wait_us
         self._wait_us = min(2 * self._wait_us, self._most_us) if again else self._least_us
         self.until = now + self._wait_us
@@ -39,35 +42,41 @@ class Backoff:
 
 
 class Beacons:
-    def __init__(self, node: "Node", routing: "EerfqPlus", crossing_us: int) -> None:
+    def __init__(self, node: "Node", routing: "EerfqPlus", crossing_us: int, naps: bool) -> None:
         self._node = node
         self._routing = routing
         link = node.link
         # Long enough for a neighbourhood to answer one at a time.
-        self.window_us = T.get("win", 12) * (2 * node.airtime_us(_BYTES) + link.reach_us + link.turnaround_us)
+        self.window_us = 12 * (2 * node.airtime_us(_BYTES) + link.reach_us + link.turnaround_us)
         self.longest_us = max(4 * self.window_us, min(crossing_us // 5 or _LONGEST_WAIT_US, _LONGEST_WAIT_US))
+        self.spurned = 0  # times that this node has volunteered since it was last offered a packet
         self._asking = Backoff(4 * self.window_us, self.longest_us)
-        self._shy_us = T.get("shy", 16) * self.window_us
-        self._most_shy_us = max(crossing_us or 144 * _LONGEST_WAIT_US, self._shy_us)
-        self._spurned = 0  # times that this node has volunteered since it was last given a packet
+        self._most_us = crossing_us or _DAY_S * 1_000_000  # between two tries at volunteering
         self._said = NO_COST
-        self._said_at = -self._shy_us
+        self._said_at = -self._most_us
         self._rivals = 0  # how many more offers as good as ours call off the waiting hello
         self._timer = node.timer(self.speak)
+        self._naps = None
+        if naps and crossing_us:
+            from .naps import Naps  # it takes heap, so only relays that nap load it
+
+            self._naps = Naps(node, crossing_us, self.window_us // 2)
         node.handle(_HELLO, _BYTES, self._heard_hello)
         node.handle(_ASK, _BYTES, self._heard_ask)
 
     def start(self, now: int) -> None:
         if self._node.is_sink:
-            self._plan(now, 0, 255)
+            self._plan(now, 0, _ALWAYS)
         elif self._node.boot_number > 1:  # the field is probably running, and will not announce itself
-            self._plan(now, self.window_us, 255)
+            self._plan(now, self.window_us, _ALWAYS)
 
     def head(self, now: int, kind: int) -> bytes:
-        """The start of every frame: its kind, our id and our cost."""
+        """The start of every frame: its kind, our id and our cost. It stands in for any waiting hello."""
         self._said = self._routing.cost(now)
         self._said_at = now
         self._timer.stop()
+        if self._naps:
+            self._naps.stay_up(now, True)
         return header(kind, self._node.id) + self._said.to_bytes(2, "big")
 
     def speak(self, now: int) -> None:
@@ -78,51 +87,49 @@ class Beacons:
             self._node.mac.send(now, self.head(now, _HELLO))
 
     def ask(self, now: int) -> None:
-        self._asking.begin(now)
+        self._asking.start(now)
         self._node.mac.send(now, self.head(now, _ASK))
 
-    def chosen(self) -> None:
-        self._spurned = 0
-
-    def volunteer(self, now: int, price: int, level: "int | None") -> None:
+    def overheard(self, now: int, price: int, level: "int | None") -> None:
         """A neighbour was heard paying `price` for its next hop."""
-        if now - self._said_at < min(self._shy_us << self._spurned, self._most_shy_us):
+        if self._timer.due != NEVER:
             return
         gradient = self._routing.gradient
+        if self._naps and len(gradient.entries) >= _CROWD:
+            self._naps.overheard(now)
+        if now - self._said_at < min(8 * self.window_us << self.spurned, self._most_us):
+            return
+        own = fee(self._node.energy)
         gain = price - self._routing.cost(now) - gradient.weakness(level)
-        fee = gradient.fee(self._node.energy)
-        if gain > fee * T.get("margin", 4) >> 4 and self._timer.due == NEVER:
-            self._spurned = min(self._spurned + 1, 20)
-            self._plan(now, self.window_us * fee // (fee + 4 * gain), 1)
+        if 16 * gain > 3 * own:
+            self.spurned = min(self.spurned + 1, 20)
+            self._plan(now, self.window_us * own // (own + 4 * gain), 1)  # the best offer tends to come first
 
-    def announce(self, now: int) -> None:
-        """Pass on good news: a first route, or one far cheaper than our neighbours know of."""
-        cost = self._routing.cost(now)
-        if cost < NO_COST and (self._said == NO_COST or cost + 2 * HOP < self._said * T.get("news", 8) >> 4):
-            self._plan(now, 0, 3)
-
-    def _plan(self, now: int, after_us: int, rivals: int) -> None:
+    def _plan(self, now: int, wait_us: int, rivals: int) -> None:
         if self._timer.due == NEVER:
             self._rivals = rivals
-            self._timer.start(now + after_us + self._node.rng.below(self.window_us))
+            self._timer.start(now + wait_us + self._node.rng.below(self.window_us))
+            if self._naps:
+                self._naps.stay_up(now, False)
 
     def _heard_hello(self, now: int, frame: bytes, level: "int | None") -> None:
-        cost = self._routing.learn(now, frame, level)
-        if self._timer.due != NEVER and cost <= self._routing.cost(now) < NO_COST:
+        theirs = self._routing.learn(now, frame, level)
+        cost = self._routing.cost(now)
+        if cost == NO_COST:
+            return
+        if self._timer.due == NEVER:
+            if self._said == NO_COST or 2 * (cost + 2 * HOP) < self._said:
+                self._plan(now, 0, 3)
+        elif theirs <= cost:
             self._rivals -= 1
-            if self._rivals <= 0:
+            if not self._rivals:
                 self._timer.stop()
-                self._said = self._routing.cost(now)
-                return
-        self.announce(now)
+                self._said = cost
 
     def _heard_ask(self, now: int, frame: bytes, level: "int | None") -> None:
         routing = self._routing
-        routing.gradient.forget(sender_of(frame))
-        if not routing.relaying:
-            return
-        cost = routing.cost(now)
-        if cost < NO_COST:
-            self._plan(now, 0, 255 if self._node.is_sink else 2)
-        elif now >= self._asking.until:
-            self._plan(now, self.window_us, 255)
+        routing.learn(now, frame, level)
+        if routing.cost(now) < NO_COST:
+            self._plan(now, 0, _ALWAYS if self._node.is_sink else 2)
+        elif routing.relaying and now >= self._asking.until:
+            self._plan(now, self.window_us, _ALWAYS)

@@ -44,5 +44,6 @@ class Dbr(Holding):
             if node.is_sink:
                 node.deliver(now, node.packet_in(now, frame, _HEAD))
             elif rise > self._threshold_dm:
-                hold_us = 2 * node.link.reach_us * max(0, self._range_dm - rise) // self._delta_dm
+                short_dm = self._range_dm - rise if rise < self._range_dm else 0
+                hold_us = 2 * node.link.reach_us * short_dm // self._delta_dm
                 self.hold(now, node.packet_in(now, frame, _HEAD), hold_us)

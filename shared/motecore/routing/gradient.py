@@ -1,8 +1,8 @@
 """The cost gradient of `eerfq-plus`: who is near, what each charges to reach a sink, and who is cheapest.
 
-A node's fee is HOP times its full charge over what is left. Its cost is its fee plus the price of
-its cheapest neighbour. A price is that neighbour's cost, plus the fee for each retry that the link
-is expected to need, judged by its level, its record and how long ago it was heard.
+A node's fee grows as its battery empties. Its cost is its fee plus the price of its cheapest
+neighbour. A price is that neighbour's cost, plus the fee for each retry that the link is expected
+to need, judged by its level, its record and how long ago it was heard.
 """
 
 from ..compat import const
@@ -16,17 +16,26 @@ NO_COST = 0xFFFF  # no route
 
 _SIZE = const(12)
 _TICK_SHIFT = const(20)  # entries are dated in ticks of about a second, which stay small integers
-_MOST_MISSES = const(4)  # unanswered frames in a row that end an entry
+_MOST_MISSES = const(6)  # frames in a row that a silent neighbour may leave unanswered
+_MOST_STRAIN = const(32)
 _SAFE_MARGIN = const(80)  # tenths of a dB above the sensitivity, from which a link counts as sound
 
-# An entry's fields. Doubt and weakness are expected retries, in sixteenths.
+# In sixteenths of a retry.
+_AGEING = const(48)  # for each crossing time that a neighbour has been silent
+_GONE = const(120)  # more of the same for each miss: it has probably drifted off
+_SWITCH = const(3)  # against any neighbour but the one in use
+
+# An entry's fields.
 _COST = const(0)
 _HEARD = const(1)
-_WEAKNESS = const(2)
-_DOUBT = const(3)
-_MISSES = const(4)
+_WEAKNESS = const(2)  # sixteenths of a retry, as its level foretells
+_RECORD = const(3)  # and as our own sends to it do
+_MISSES = const(4)  # since it was last heard
 
-T: "dict[str, int]" = {}
+
+def fee(energy: int) -> int:
+    """HOP on a full battery, and 7 times that on an empty one."""
+    return HOP * 295 // (energy + 40)
 
 
 class Gradient:
@@ -34,94 +43,70 @@ class Gradient:
         """`crossing_us` is how long a node takes to drift one range; 0 in a field that stands still."""
         self._node = node
         self._crossing = crossing_us and max(1, crossing_us >> _TICK_SHIFT)
-        self._entries: dict[int, list[int]] = {}
+        self.entries: dict[int, list[int]] = {}
+        self.used = -1  # the neighbour last sent to
+        self.strain = 0  # rises with each unanswered frame: a measure of congestion
         self.next_hop = -1  # as of the last `rank`
-        self.price = 0 if node.is_sink else NO_COST
-        self._dearest = -1
-        self._dearest_price = NO_COST
+        self.cost = 0 if node.is_sink else NO_COST
+        self._dearest = self._dearest_price = 0
         self._ranked = -1  # the tick of the last ranking, or -1 if an entry has changed since
 
-    def fee(self, energy: int) -> int:
-        return HOP * 255 // max(energy, 5)
-
     def weakness(self, level: "int | None") -> int:
-        """The retries, in sixteenths, to expect of a link that delivers this level."""
-        if level is None:
-            return 0
-        short = min(_SAFE_MARGIN, self._node.link.sensitivity + _SAFE_MARGIN - level)
+        short = 0 if level is None else min(_SAFE_MARGIN, self._node.link.sensitivity + _SAFE_MARGIN - level)
         return short * short // 100 if short > 0 else 0
 
     def hear(self, now: int, peer: int, cost: int, level: "int | None") -> None:
-        entries = self._entries
+        entries = self.entries
         entry = entries.get(peer)
-        tick = now >> _TICK_SHIFT
-        if cost == NO_COST:
-            self.forget(peer)
-        elif entry:
+        weakness = 0 if level is None else self.weakness(level)
+        if entry:
             entry[_COST] = cost
-            entry[_HEARD] = tick
-            entry[_WEAKNESS] = (entry[_WEAKNESS] + self.weakness(level)) >> 1
-            entry[_DOUBT] = entry[_DOUBT] * T.get("heal", 8) >> 4
+            entry[_HEARD] = now >> _TICK_SHIFT
+            entry[_WEAKNESS] = (entry[_WEAKNESS] + weakness) >> 1
             entry[_MISSES] = 0
-            self._ranked = -1
+        elif cost == NO_COST or peer == self._node.id or self._node.is_sink:
+            return
         else:
-            weakness = self.weakness(level)
             if len(entries) >= _SIZE:
                 self.rank(now)
-            if len(entries) >= _SIZE:
-                if cost + weakness >= self._dearest_price:
+                if cost + weakness + _SWITCH >= self._dearest_price:
                     return
                 del entries[self._dearest]
-            entries[peer] = [cost, tick, weakness, 0, 0]
-            self._ranked = -1
+            entries[peer] = [cost, now >> _TICK_SHIFT, weakness, 0, 0]
+        self._ranked = -1
 
-    def miss(self, peer: int) -> None:
-        """A frame sent to this neighbour went unanswered."""
-        entry = self._entries.get(peer)
+    def judge(self, answered: bool) -> None:
+        """How a frame sent to `used` fared. A miss counts for little, as it is most often a collision."""
+        self.strain = self.strain * 3 // 4 if answered else min(self.strain + 2, _MOST_STRAIN)
+        entry = self.entries.get(self.used)
         if entry:
-            entry[_MISSES] += 1
-            entry[_DOUBT] = min(2 * entry[_DOUBT] + T.get("doubt", 8), 255)
-            self._ranked = -1
-            if entry[_MISSES] >= T.get("misses", _MOST_MISSES):
-                self.forget(peer)
-
-    def forget(self, peer: int) -> None:
-        if self._entries.pop(peer, None):
-            self._ranked = -1
+            entry[_RECORD] = entry[_RECORD] * 3 // 4 if answered else min(entry[_RECORD] + 2, 255)
+            entry[_MISSES] = 0 if answered else entry[_MISSES] + 1
+        self._ranked = -1
 
     def rank(self, now: int) -> int:
-        """Bring `next_hop` and `price` up to date, and return this node's cost."""
-        node = self._node
-        if node.is_sink:
-            return 0
-        fee = self.fee(node.energy)
+        """Bring `next_hop` and `cost` up to date, and return the cost."""
         tick = now >> _TICK_SHIFT
-        if self._ranked != tick:
-            self._ranked = tick
-            self._rank(tick, fee)
-        return min(fee + self.price, NO_COST)
-
-    def _rank(self, tick: int, fee: int) -> None:
+        if self._ranked == tick or self._node.is_sink:
+            return self.cost
+        self._ranked = tick
+        own = fee(self._node.energy)
         crossing = self._crossing
-        cheapest = NO_COST << 16
-        dearest = 0
-        expired = []
-        ageing = T.get("age", 20)
-        for peer, (cost, heard, weakness, doubt, _) in self._entries.items():
-            retries = weakness + doubt
-            if crossing:
-                if tick - heard > 2 * crossing:
-                    expired.append(peer)
-                    continue
-                retries += ageing * (tick - heard) // crossing
-            order = cost + (fee * retries >> 4) << 16 | peer  # ties go by id, never by the table's order
-            if order < cheapest:
-                cheapest = order
-            if order > dearest:
-                dearest = order
-        for peer in expired:
-            del self._entries[peer]
-        self.price = cheapest >> 16
-        self.next_hop = cheapest & 0xFFFF if self.price < NO_COST else -1
-        self._dearest_price = dearest >> 16
-        self._dearest = dearest & 0xFFFF
+        switch = _SWITCH + self.strain // 4  # under congestion, each further path only adds collisions
+        cheapest = NO_COST - own
+        best = worst = dearest = -1
+        for peer, (price, heard, weakness, record, misses) in self.entries.items():
+            age = crossing and ((tick - heard) << 8) // crossing  # in 256ths of a crossing
+            if misses >= _MOST_MISSES or age > 512:
+                price = NO_COST
+            else:
+                retries = weakness + record + (age * (_AGEING + _GONE * misses) >> 8)
+                price += own * (retries if peer == self.used else retries + switch) >> 4
+            # Ties go by id, never by the table's order.
+            if price < cheapest or (price == cheapest and peer < best):
+                cheapest, best = price, peer
+            if price > dearest or (price == dearest and peer > worst):
+                dearest, worst = price, peer
+        self._dearest, self._dearest_price = worst, dearest
+        self.next_hop, self.cost = best, own + cheapest
+        return self.cost

@@ -1,7 +1,7 @@
 """`eerfq-plus`, the default: packets go down a cost gradient, one acknowledged hop at a time.
 
     every frame   kind, sender u16, cost u16
-    0x42 data     ... hops u8, energy u8, next hop u16, packet
+    0x42 data     ... hops u8, energy u8, next hop u16, packet (in a reminder, only its key)
     0x43 ack      ... hops u8, key
     0x44 hello, 0x45 ask
 
@@ -10,12 +10,12 @@ overload and lost routes push back to the sources instead of losing packets on t
 """
 
 from ..compat import const
-from ..frame.packet import KEY_BYTES, LEAST_BYTES
+from ..frame.packet import LEAST_BYTES
 from ..port import NEVER, NO_ROUTE, QUEUE_FULL, SENT, TOO_LONG
 from .base import Routing
 from .beacons import Backoff, Beacons
 from .custody import DUPLICATE, LOOPED, Custody
-from .gradient import HOP, NO_COST, Gradient, T
+from .gradient import HOP, NO_COST, Gradient, fee
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,16 +26,16 @@ if TYPE_CHECKING:
 _DATA = const(0x42)
 _ACK = const(0x43)
 _HEAD = const(9)
+_KEY_END = const(13)
 _ACK_BYTES = const(10)
 
 _RELAYED = const(12)  # room for others' packets
-_TRIES = const(6)  # sends in a row without an answer, before a node rests and asks around
-_MOST_STRAIN = const(24)
+_TRIES = const(12)  # sends in a row without an answer, before a node rests and asks around
 
 # What the timer is running for.
-_READY = const(0)  # a gap between packets, or nothing
+_READY = const(0)  # a gap between sends, or nothing
 _SENDING = const(1)  # nothing: the MAC has the frame
-_AWAITING = const(2)  # an acknowledgement
+_AWAITING = const(2)  # an answer
 _RESTING = const(3)  # a better route
 
 
@@ -46,28 +46,33 @@ class EerfqPlus(Routing):
 
     def __init__(self, node: "Node", settings: "Settings") -> None:
         super().__init__(node, settings)
-        drift_mm_s: int = settings.get("drift_mm_s", 0)
-        crossing_us = drift_mm_s and node.link.range_m * 1_000_000_000 // drift_mm_s
+        drift: int = settings.get("drift_mm_s", 0)
+        crossing_us = drift and node.link.range_m * 1_000_000_000 // drift
         self.relaying = True
         self.gradient = Gradient(node, crossing_us)
-        self._beacons = Beacons(node, self, crossing_us)
+        self._beacons = beacons = Beacons(node, self, crossing_us, settings.get("naps", False))
         self._custody = Custody(node)
-        self._room: int = settings.get("queue", 32)  # for this node's own packets
-        self._searches = Backoff(self._beacons.window_us, self._beacons.longest_us)
-        self._setbacks = Backoff(self._beacons.window_us, self._beacons.longest_us)
-        self._loop_cost = NO_COST
+        self._capacity: int = settings.get("queue", 32)  # for this node's own packets
+        self._searches = Backoff(beacons.window_us, beacons.longest_us)
+        self._setbacks = Backoff(beacons.window_us, beacons.longest_us)
         self._timer = node.timer(self._wake)
         self._state = _READY
-        self._key = b""  # of the packet last sent
-        self._named = -1  # to whom
-        self._tries = 0
-        self._strain = 0  # rises with each unanswered frame; sets the gap between sends
         self._wanted = 0  # while resting: a cost below this ends the rest
+        self._loop_cost = NO_COST  # our cost when a packet last came back
         self._quiet_until = 0  # the end of our gap, or of an exchange that we overheard
-        self._sent_at = 0
-        self._access_us = 0  # what a send takes here beyond its airtime; neighbours are taken to be alike
         self._saved = False  # whether the wait for spare duty cycle is over
-        node.handle(_DATA, _HEAD + LEAST_BYTES, self._heard_data)
+        self._access_us = 0  # what a send takes here beyond its airtime; neighbours are taken to be alike
+        self._frame = b""  # the last whole data frame heard, whoever it was for
+        self._frame_at = 0
+
+        # Of the packet last sent.
+        self._key = b""
+        self._size = 0
+        self._sent_at = 0
+        self._tries = 0
+        self._brief = False  # whether its retries may be reminders
+        self._reminds = False  # whether the next or present one is
+        node.handle(_DATA, _KEY_END, self._heard_data)
         node.handle(_ACK, _ACK_BYTES, self._heard_ack)
 
     def start(self, now: int) -> None:
@@ -77,8 +82,8 @@ class EerfqPlus(Routing):
         node = self.node
         if _HEAD + packet.size() > node.mtu():
             node.drop(now, packet, TOO_LONG)
-        elif self._custody.count(node.id) >= self._room:
-            node.drop(now, packet, NO_ROUTE if self._state == _RESTING else QUEUE_FULL)
+        elif self._custody.count(node.id) >= self._capacity:
+            node.drop(now, packet, NO_ROUTE if self.gradient.rank(now) == NO_COST else QUEUE_FULL)
         else:
             self._custody.take(packet, 0)
             self._proceed(now)
@@ -90,7 +95,7 @@ class EerfqPlus(Routing):
         gradient = self.gradient
         if gradient.next_hop < 0:
             return {"next_hop": None, "value_milli": None}
-        return {"next_hop": gradient.next_hop, "value_milli": -1000 * (gradient.price + HOP) // HOP}
+        return {"next_hop": gradient.next_hop, "value_milli": -1000 * gradient.cost // HOP}
 
     def cost(self, now: int) -> int:
         """What we charge for a packet. A resting node offers no route, so that stale ones die out."""
@@ -98,65 +103,79 @@ class EerfqPlus(Routing):
 
     def learn(self, now: int, frame: bytes, level: "int | None") -> int:
         """Note the cost that a frame's sender states, and return it."""
-        cost = frame[3] << 8 | frame[4]
+        gradient = self.gradient
         sender = frame[1] << 8 | frame[2]
-        if sender != self.node.id and not self.node.is_sink:
-            self.gradient.hear(now, sender, cost, level)
-            if self._state == _RESTING and self.gradient.rank(now) < self._wanted:
+        cost = frame[3] << 8 | frame[4]
+        gradient.hear(now, sender, cost, level)
+        if self._state == _RESTING:
+            if gradient.rank(now) < self._wanted:
                 self._pause(now, self.node.rng.below(self._beacons.window_us))
+        elif self._reminds and self._state == _AWAITING and sender == gradient.used and frame[0] > _ACK:
+            self._reminds = False  # it has not heard the packet
+            self._pause(now, 0)
         return cost
 
     # Receiving
 
     def _heard_ack(self, now: int, frame: bytes, level: "int | None") -> None:
-        cost = self.learn(now, frame, level)
-        self._heard_of(now, frame[6:_ACK_BYTES], frame[5] if cost else None)
+        self._heard_of(now, frame[6:_ACK_BYTES], frame[5] if self.learn(now, frame, level) else None)
 
     def _heard_data(self, now: int, frame: bytes, level: "int | None") -> None:
         node = self.node
+        if len(frame) >= _HEAD + LEAST_BYTES:
+            self._frame = frame
+            self._frame_at = now
+            if node.is_sink:
+                self._custody.deliver(now, node.packet_in(now, frame, _HEAD))
         if frame[7] << 8 | frame[8] == node.id:
-            self._offered(now, frame)
+            self.gradient.hear(now, frame[1] << 8 | frame[2], NO_COST, level)  # its route is through us
+            self._beacons.spurned = 0
+            if self._lawful(now, _ACK_BYTES):
+                self._offered(now, frame[_HEAD:_KEY_END], frame[5] + 1 & 255)
             return
         cost = self.learn(now, frame, level)
-        self._heard_of(now, frame[_HEAD : _HEAD + KEY_BYTES], frame[5])
-        if node.is_sink:
-            self._custody.deliver(now, node.packet_in(now, frame, _HEAD))
+        self._quiet_until = max(self._quiet_until, now + self._answer_us(len(frame)) * 3 // 4)
+        self._heard_of(now, frame[_HEAD:_KEY_END], frame[5])
         if cost < NO_COST:
-            self._beacons.volunteer(now, cost - self.gradient.fee(frame[6]), level)
-        self._quiet_until = max(self._quiet_until, now + self._answer_us(len(frame)) * T.get("nav", 4) // 4)
+            self._beacons.overheard(now, cost - fee(frame[6]), level)
 
     def _heard_of(self, now: int, key: bytes, hops: "int | None") -> None:
         """A neighbour has this packet, `hops` from its origin."""
         if key in self._custody.hops and self._custody.release(now, key, hops) and key == self._key:
-            self._tries = 0
-            self._strain = max(0, self._strain - T.get("relax", 1))
             self._key = b""
+            self.gradient.judge(True)
             if self._state == _AWAITING:
-                self._pause(now, self._gap_us(T.get("gap", 4)))
+                self._pause(now, self._gap_us(1))
 
-    def _offered(self, now: int, frame: bytes) -> None:
+    def _offered(self, now: int, key: bytes, hops: int) -> None:
+        """Take a packet and say so, or refuse it with a hello."""
         node = self.node
         custody = self._custody
-        packet = node.packet_in(now, frame, _HEAD)
-        hops = frame[5] + 1 & 255
-        self._beacons.chosen()
-        self.gradient.forget(frame[1] << 8 | frame[2])  # its route is through us
-        if node.is_sink:
-            custody.deliver(now, packet)
-        if not self._lawful(now, _ACK_BYTES):
+        beacons = self._beacons
+        size = len(self._frame)
+        if self._frame[_HEAD:_KEY_END] != key or now - self._frame_at > beacons.longest_us:
+            beacons.speak(now)
             return
+        packet = node.packet_in(self._frame_at, self._frame, _HEAD)
         kind = DUPLICATE if node.is_sink else custody.classify(packet, hops)
         if kind != DUPLICATE:
-            if not self._admits(now, packet, len(frame)):
-                self._beacons.speak(now)
+            # The more of the room an origin has, the sooner it is refused; so none can crowd out the rest.
+            used = len(custody.packets) - custody.count(node.id) + custody.count(packet.origin())
+            if used >= _RELAYED or size > node.mtu() or self.cost(now) == NO_COST:
+                beacons.speak(now)
                 return
             custody.take(packet, hops)
             if kind == LOOPED or not hops:  # 256 hops are a loop too
                 self._looped(now)
-            elif self._forwards_at_once(now, len(frame)):
-                self._send(now)
+            elif (
+                self._state == _READY
+                and len(custody.packets) == 1
+                and (self._calm(now) or not self._cheap(size))
+                and self._lawful(now, size)
+            ):
+                self._send(now)  # the forwarded packet serves as its own acknowledgement
                 return
-        node.mac.send(now, self._beacons.head(now, _ACK) + bytes((hops,)) + packet.key, urgent=True)
+        node.mac.send(now, beacons.head(now, _ACK) + bytes((hops,)) + key, urgent=True)
         self._proceed(now)
 
     def _looped(self, now: int) -> None:
@@ -165,35 +184,6 @@ class EerfqPlus(Routing):
         before, self._loop_cost = self._loop_cost, self.gradient.rank(now)
         if self._loop_cost >= before and self._state == _READY:
             self._rest(now, self._setbacks, self._loop_cost - HOP)
-
-    def _admits(self, now: int, packet: "Packet", size: int) -> bool:
-        """The more of the room an origin has, the sooner it is refused; so none can crowd out the rest."""
-        custody = self._custody
-        used = len(custody.packets) - custody.count(self.node.id) + custody.count(packet.origin())
-        return used < _RELAYED and size <= self.node.mtu() and self.cost(now) < NO_COST
-
-    def _forwards_at_once(self, now: int, size: int) -> bool:
-        """Whether the forwarded packet can serve as its own acknowledgement."""
-        return (
-            self._state == _READY
-            and len(self._custody.packets) == 1
-            and self._answer_bytes(size) == size
-            and self._lawful(now, size)
-        )
-
-    def _answer_bytes(self, size: int) -> int:
-        """The longest answer to a data frame. Where every frame has a long preamble, an ack saves little."""
-        airtime_us = self.node.airtime_us
-        return size if T.get("implicit", 3) * airtime_us(_ACK_BYTES) > airtime_us(size) else _ACK_BYTES
-
-    def _answer_us(self, size: int) -> int:
-        """From the end of a data frame to the end of its answer."""
-        link = self.node.link
-        return 2 * (link.reach_us + link.turnaround_us) + self.node.airtime_us(self._answer_bytes(size))
-
-    def _lawful(self, now: int, size: int) -> bool:
-        clear_at = self.node.clear_at
-        return not clear_at or clear_at(now, size) <= now
 
     # Sending
 
@@ -215,26 +205,35 @@ class EerfqPlus(Routing):
     def _send(self, now: int) -> None:
         node = self.node
         packet = self._custody.packets[0]
+        if packet.key != self._key:
+            self._key = packet.key
+            self._size = _HEAD + packet.size()
+            self._tries = 0
+            self._reminds = False
+            self._brief = self._calm(now) and self._cheap(self._size)
         head = self._beacons.head(now, _DATA)
-        self._named = named = self.gradient.next_hop
-        self._key = packet.key
+        peer = self.gradient.used = self.gradient.next_hop
+        head += bytes((self._custody.hops[packet.key], node.energy, peer >> 8, peer & 255))
         self._state = _SENDING
         self._saved = False
         self._sent_at = now
         self._timer.stop()
-        fields = bytes((self._custody.hops[packet.key], node.energy, named >> 8, named & 255))
-        node.mac.send(now, head + fields, packet, self._sent)
+        if self._reminds:
+            node.mac.send(now, head + packet.key, None, self._sent)
+        else:
+            node.mac.send(now, head, packet, self._sent)
 
     def _sent(self, now: int, outcome: str, packet: "Packet | None") -> None:
-        if outcome != SENT or not packet or not self._key:
-            self._strain = min(self._strain + 1, _MOST_STRAIN)
-            self._pause(now, self._gap_us(4))
+        if outcome != SENT:
+            self.gradient.used = -1  # a busy channel is congestion, but no neighbour's fault
+            self.gradient.judge(False)
+        if outcome != SENT or not self._key:
+            self._pause(now, self._gap_us(1))
             return
-        size = _HEAD + packet.size()
-        airtime_us = self.node.airtime_us(size)
+        airtime_us = self.node.airtime_us(self._size)
         self._access_us += (max(0, now - self._sent_at - airtime_us) - self._access_us) >> 2
         self._state = _AWAITING
-        self._timer.start(now + self._answer_us(size) + 2 * self._access_us + airtime_us)
+        self._timer.start(now + self._answer_us(self._size) + 2 * self._access_us + airtime_us)
 
     def _wake(self, now: int) -> None:
         state, self._state = self._state, _READY
@@ -242,20 +241,13 @@ class EerfqPlus(Routing):
             self._proceed(now)
             return
         self.node.count("retries")
-        self.gradient.miss(self._named)
-        self._strain = min(self._strain + T.get("strain", 2), _MOST_STRAIN)
+        self.gradient.judge(False)
+        self._reminds = self._brief
         self._tries += 1
-        if self._tries >= T.get("tries", _TRIES):
-            self._rest(now, self._setbacks, self.gradient.rank(now) - HOP)
-        else:
+        if self._tries < _TRIES:
             self._pause(now, self._gap_us(0))
-
-    def _gap_us(self, quarters: int) -> int:
-        """A random pause, of at least so many quarters of a hop's time. It doubles with each 4 of strain."""
-        link = self.node.link
-        hop_us = self.node.airtime_us(min(48, link.mtu)) + link.reach_us + link.turnaround_us
-        spread_us = hop_us * (4 + self._strain % 4) << self._strain // 4 >> 2
-        return hop_us * quarters // 4 + self.node.rng.below(spread_us)
+        else:
+            self._rest(now, self._setbacks, self.gradient.rank(now) - HOP)
 
     def _pause(self, now: int, wait_us: int) -> None:
         self._state = _READY
@@ -268,6 +260,36 @@ class EerfqPlus(Routing):
         self._state = _RESTING
         self._wanted = wanted
         self._tries = 0
-        wait_us = backoff.begin(now)
+        self._reminds = False
+        wait_us = backoff.start(now)
         self._timer.start(now + self.node.rng.between(wait_us, wait_us * 3 // 2))
         self._beacons.ask(now)
+
+    # What follows from the link
+
+    def _cheap(self, size: int) -> bool:
+        """Whether an ack costs far less than a data frame. It does not where preambles are long."""
+        return 3 * self.node.airtime_us(_ACK_BYTES) <= self.node.airtime_us(size)
+
+    def _calm(self, now: int) -> bool:
+        """Whether nothing has gone on nearby for some hops' time, so that a frame will hardly collide."""
+        return now > self._quiet_until + 8 * self._answer_us(0)
+
+    def _answer_us(self, size: int) -> int:
+        """From the end of a data frame to the end of its usual answer."""
+        node = self.node
+        link = node.link
+        return 2 * (link.reach_us + link.turnaround_us) + node.airtime_us(
+            _ACK_BYTES if self._cheap(size) else size
+        )
+
+    def _gap_us(self, halves: int) -> int:
+        """A random pause, of at least so many halves of a hop's time. It doubles with each 4 of strain."""
+        link = self.node.link
+        strain = self.gradient.strain
+        hop_us = self.node.airtime_us(self._size) + link.reach_us + link.turnaround_us
+        return hop_us * halves // 2 + self.node.rng.below(hop_us * (4 + strain % 4) << strain // 4 >> 2)
+
+    def _lawful(self, now: int, size: int) -> bool:
+        clear_at = self.node.clear_at
+        return not clear_at or clear_at(now, size) <= now
