@@ -13,6 +13,7 @@ from ..scenario.plan import Plan
 from ..sink import Command, Heard, Reading, Sink
 from ..sink.decoders.fixes import OwnFix, TagFix
 from ..sink.decoders.health import Health
+from ..sink.decoders.observations import Observation
 from ..sink.decoders.orders import Confirmation
 from .clocks import Clocks, Tie
 from .database import Database
@@ -89,6 +90,8 @@ class Recorder:
                 )
             elif isinstance(output, Confirmation):
                 self.confirmed(*output)
+            elif isinstance(output, Observation):
+                self._execute("INSERT INTO observations VALUES (?, ?, ?)", output)
             elif isinstance(output, Command):
                 self.commands.append(output)
 

@@ -78,6 +78,8 @@ CREATE TABLE health (
 CREATE INDEX health_by_node ON health (node, time_ms);
 CREATE INDEX health_by_time ON health (time_ms, node);
 
+CREATE TABLE observations (node INTEGER NOT NULL, frame INTEGER NOT NULL, step INTEGER NOT NULL);
+
 CREATE TABLE ties (
     node INTEGER NOT NULL,
     boot INTEGER NOT NULL,

@@ -97,10 +97,12 @@ def test_a_set_crosses_three_lossy_hops_and_reaches_a_mote_that_was_off(start, b
 def test_health_and_true_times_come_over_the_air(start):
     field = start(3, {INTERVAL: 20, "routing.protocol": "eerfq-plus"}, links=chain(3))
     far = field.network[2]
-    far.console.reboot()  # on an RP2040, by the watchdog
+    far.console.reboot()
     health = "SELECT next_hop, reset_cause FROM health WHERE node = 2"
     field.until(lambda: rows(field.path, health))
-    assert rows(field.path, health) == [(1, "watchdog")]
+    cause = far.status()["reset_cause"]
+    assert cause != "power_on"
+    assert rows(field.path, health) == [(1, cause)]
     taken_s = [event[0] for event in field.network[1].events if event[1] == "sample"]
     stored_s = rows(field.path, "SELECT time_ms / 1000.0 - ? FROM samples WHERE node = 1", START_S)
     assert len(stored_s) >= 3

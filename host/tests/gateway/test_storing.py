@@ -10,10 +10,13 @@ from hypothesis import strategies as st
 
 from motecore.frame.packet import stamped
 from motecore.locate.wire import pack_fix
+from motecore.mac.star import OBSERVED, STEP_BYTES
 from motefield.errors import InputError
 from motefield.gateway.database import Database, StorageError
 from motefield.gateway.recorder import Source
 from motefield.gateway.service import run_gateway
+from motefield.scenario.files import load
+from motefield.scenario.plan import Plan
 from motefield.sink import Reading
 
 VALUES = "SELECT node, quantity, value, status FROM readings ORDER BY node, quantity"
@@ -91,6 +94,13 @@ def test_positions_and_health(desks):
     query = "SELECT next_hop, settings_version, backlog, reset_cause FROM health WHERE node = 4"
     assert rows(desk.path, query) == [(2, 6, 17, "watchdog")]
     assert rows(desk.path, "SELECT node, x_m, y_m, radius_m, anchors FROM positions") == [(4, 12.5, -3, 4, 3)]
+
+
+def test_observations_are_stored_for_training(desks):
+    desk = desks(Plan(load("factory", {"mac.protocol": "dpmca", "mac.observe": True})))
+    desk.emit(struct.pack(">BHH", OBSERVED, 3, 900) + b"\xff" * STEP_BYTES + (5).to_bytes(STEP_BYTES))
+    desk.poll()
+    assert rows(desk.path, "SELECT * FROM observations") == [(3, 899, 256**STEP_BYTES - 1), (3, 900, 5)]
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
