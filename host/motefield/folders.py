@@ -105,7 +105,14 @@ def _ours(target: Path) -> list[str]:
         if manifest["format"] > FORMAT:
             raise InputError(f"{target} is from a newer motefield. Upgrade, or give --out another folder.")
         checksums = dict(manifest["files"])
-    except (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+    except (
+        FileNotFoundError,
+        NotADirectoryError,
+        json.JSONDecodeError,
+        UnicodeDecodeError,
+        KeyError,
+        TypeError,
+    ):
         return []
     paths = [path for path in sorted(target.iterdir()) if path.name in checksums]
     for path in paths:

@@ -26,7 +26,7 @@ from .scenario.regions import REGIONS
 from .scenario.section import respell
 from .scenario.slot import own_class
 
-_IGNORED = ("*.key", "virtual/", "runs/", "__pycache__/")  # virtual boards' flash holds the key
+_IGNORED = ("*.key", "*.db*", "virtual/", "runs/", "__pycache__/")  # virtual boards' flash holds the key
 _BENCH_BOARDS = 3
 
 _HEAD = "# One file for the emulator, the bench and the field. What is left out has its default.\n"

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from ..tables import POSITION_COLUMNS, read_positions, read_table
+from .model import MOST_NODES
 
-MOST_NODES = 65_000
+_LAST_ID = 64_999
 
 _COLUMNS = {"id": ["node", "node_id", "mote", "mote_id"], "role": [], **POSITION_COLUMNS}
 
@@ -30,7 +31,7 @@ def read_nodes(path: str | Path, *, underwater: bool = False) -> list[NodeRow]:
     `z` is height, the negative of depth. Under water nothing has a height, so there it may have either sign.
     """
     table = read_table(path, _COLUMNS, ["id"], most_rows=MOST_NODES)
-    ids = table.integers("id", 0, MOST_NODES - 1)
+    ids = table.integers("id", 0, _LAST_ID)
     table.refuse_repeats("id", ids)
     places = read_positions(table)
     depths = np.zeros(len(table)) if places.z is None else 0.0 - places.z

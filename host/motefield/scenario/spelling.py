@@ -33,7 +33,9 @@ def plain(name: object) -> str:
 
 
 def respelled(annotation: Any, value: Any, place: Place = ()) -> Any:
-    """A copy of `value` with the model's own keys and names, and with decimal commas read."""
+    """`value` with the model's own keys and names, and with decimal commas read."""
+    if annotation is None:  # the model has no place for it, or takes anything there
+        return value
     shape = _shape(annotation)
     if isinstance(value, dict):
         table: dict[Any, Any] = {}
@@ -49,7 +51,7 @@ def respelled(annotation: Any, value: Any, place: Place = ()) -> Any:
         raise Misspelt(place, f"is {str(value).lower()}, where a number belongs. Write a number.")
     if not isinstance(value, str):
         return value
-    if shape.is_text and re.search(r"[\b\t\n\f\r]", value):
+    if shape.is_text and re.search(r"[\0\b\t\n\f\r]", value):
         raise Misspelt(place, f"= {value!r} holds a control character. In a path, write / for \\.")
     if shape.is_number and not shape.is_text and (comma := re.fullmatch(r"([+-]?\d+),(\d+)", value.strip())):
         whole, rest = comma.groups()

@@ -26,6 +26,11 @@ def test_a_name_is_one_name_in_any_case_and_in_every_file(saved, caplog):
     assert "line 2: target = 'Kart 2' has no readings" in caplog.text
 
 
+def test_a_nodes_file_keeps_to_the_limit_of_a_scenario(saved):
+    with pytest.raises(InputError, match="limit of 50,000 rows"):
+        read_nodes(saved("nodes.csv", "id,x,y\n" + "".join(f"{id},{id},0\n" for id in range(50_001))))
+
+
 @pytest.mark.parametrize("title", ["Depth (metres)", "depth in meters"])
 def test_metres_may_be_spelt_out(saved, title):
     assert read_nodes(saved("nodes.csv", f"id,x,y,{title}\n0,0,0,12\n"))[0].depth_m == 12

@@ -1,0 +1,173 @@
+"""What comes over the air: frames and commands into nodes, and what sinks emit into the host's decoders."""
+
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+from fake_port import FakePort
+from trust.test_hostile_air import STACKS as HOSTILE_STACKS
+
+import motefield
+from motecore.frame import BadFrame
+from motecore.frame.packet import unpack
+from motecore.node import Node
+from motecore.trace import is_event
+from motefield.rawlog import sample_of
+from motefield.scenario.plan import Plan
+from motefield.sink import Sink
+from motefield.sink.decoders.orders import order
+
+from .target import Target
+
+STACKS = {
+    **HOSTILE_STACKS,
+    "direct": ("greenhouse", {"aggregation.scheme": "none", "routing.protocol": "none"}),
+    "secure": ("harbour", {"security.enabled": True}),
+    "nagt": ("yard", {"field.size_m": [100, 100, 0], "locate.method": "nagt"}),
+    "dpmca": ("factory", {"mac.observe": True}),
+    **{name: ("factory", {"mac.protocol": name}) for name in ("rank", "slotted-aloha")},
+    **{name: ("highway", {"mac.protocol": name}) for name in ("qsps", "lookahead-sps", "sps")},
+}
+_SMALL = {"field.nodes": 8, "security.enabled": False, "traffic.packets": None, "run.duration_s": 1}
+_INTERVALS = 8
+_SEEDS_OF_A_KIND = 3
+_COMMAND = 0xFF  # in place of a level
+_ORDER = order(1, "interval_us", 600_000_000)
+
+
+class Life(NamedTuple):
+    """An emulated node, and every event that it was given."""
+
+    plan: Plan
+    config: dict
+    events: list[tuple[str, tuple]]
+
+
+class _Listener:
+    def __init__(self, node, events):
+        self._node, self._events = node, events
+
+    def __getattr__(self, name):
+        found = getattr(self._node, name)
+        if not is_event(name):
+            return found
+        return lambda *arguments: (self._events.append((name, arguments)), found(*arguments))
+
+
+@cache
+def emulate(stack):
+    """The lives of the busiest node of each role, and what the sinks emitted."""
+    scenario, changes = STACKS[stack]
+    emulation = motefield.Emulation(motefield.load(scenario, _SMALL | changes))
+    lives, emitted = [], []
+
+    def make_node(config, port):
+        lives.append(Life(emulation.plan, config, []))
+        return _Listener(Node(config, port), lives[-1].events)
+
+    feed = emulation.sink.feed
+    emulation.sink.feed = lambda now, sink, data: (emitted.append(data), feed(now, sink, data))[1]
+    emulation.make_node = make_node
+    emulation.advance(_INTERVALS // 2 * emulation.plan.interval_s)
+    emulation.motes[0].soon("on_command", _ORDER)
+    emulation.advance(_INTERVALS * emulation.plan.interval_s)
+    lives.sort(key=lambda life: len(life.events))
+    return list({life.config["role"]: life for life in lives}.values()), emitted
+
+
+class Revived(FakePort):
+    """A node that has lived its emulated life again, and goes on alone with the host's decoders behind it."""
+
+    def __init__(self, life):
+        self.sink = Sink(life.plan)
+        self.interval_us = round(life.plan.interval_s * 1e6)
+        self.has_level, self.mtu = life.plan.link.has_level, life.plan.link.mtu
+        self._events = life.events
+        super().__init__(**life.config)
+
+    def reboot(self):
+        self.now, self.alarms, self.answers = 0, {}, []
+        self.node = Node(self.config, self)
+        for event, (now, *details) in self._events:
+            self.now = now
+            if event == "on_alarm":
+                self.alarms.pop(details[0], None)
+            elif answer := next((answer for answer in self.answers if answer[1] == event), None):
+                self.answers.remove(answer)
+            getattr(self.node, event)(self.now, *details)
+
+    def send(self, frame, at_us):
+        assert len(frame) <= self.mtu, "a frame longer than the link carries"
+        super().send(frame, at_us)
+
+    def sample(self, stamp_us):
+        self.answers.append((self.now, "on_sample", stamp_us, [7] * len(self.node.sensors)))
+
+    def ping(self, peer):
+        self.answers.append((self.now + 1000, "on_range", peer, None))
+
+    def tune(self, channel, cut_db):
+        assert channel >= 0 and cut_db >= 0
+
+    def emit(self, data):
+        self.sink.feed(self.now, self.node.id, bytes(data))
+
+
+def _some_of_each_kind(messages, kind):
+    kinds = {}
+    for message in dict.fromkeys(messages):
+        kinds.setdefault(kind(message), []).append(message)
+    return [message for same in kinds.values() for message in same[-_SEEDS_OF_A_KIND:]]
+
+
+def frames():
+    """An input is a byte each for the node, the wait and the level, and then a frame or a command."""
+    lives = [life for stack in STACKS for life in emulate(stack)[0]]
+    seeds = []
+    for number, life in enumerate(lives):
+        for event, level in (("on_frame", 80), ("on_command", _COMMAND)):
+            given = [bytes(arguments[1]) for name, arguments in life.events if name == event]
+            seeds += [bytes((number, 6, level)) + data for data in _some_of_each_kind(given, lambda d: d[0])]
+
+    def start():
+        revived = cache(lambda number: Revived(lives[number]))
+
+        def feed(data):
+            number, wait, level = data[:3].ljust(3, b"\0")
+            port = revived(number % len(lives))
+            node = port.node
+            port.run(port.now + (port.interval_us >> wait % 32))
+            refused = node.counters.get("bad_frames")
+            if level == _COMMAND:
+                node.on_command(port.now, data[3:])
+            else:
+                node.on_frame(port.now, data[3 : 3 + port.mtu], -10 * level if port.has_level else None)
+            return node.counters.get("bad_frames") == refused
+
+        return feed
+
+    return Target(seeds, start, 3 + 255)
+
+
+def batches():
+    """An input is a byte for the stack, and then what a sink emits: a reading, a batch, a fix, a report..."""
+    runs = [emulate(stack) for stack in STACKS]
+    seeds = [
+        bytes((number,)) + data
+        for number, (_, emitted) in enumerate(runs)
+        for data in _some_of_each_kind(map(bytes, emitted), lambda data: (data[0], data[7:8]))
+    ]
+
+    def start():
+        sinks = cache(lambda number: Sink(runs[number][0][0].plan))
+
+        def feed(data):
+            sink = sinks(sum(data[:1]) % len(runs))
+            with suppress(BadFrame):
+                sink.covers(unpack(0, data, 2))
+                sample_of(data[2:4] + data[8:])  # the same message in a mote's own log
+            return sink.feed(10**10, 0, data[1:])
+
+        return feed
+
+    return Target(seeds, start, 2 + 255)

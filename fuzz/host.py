@@ -1,0 +1,135 @@
+"""What the host parses: a mote's console, and files."""
+
+import io
+import itertools
+import json
+import logging
+import struct
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+
+from motecore import console as wire
+from motefield.console import Console
+from motefield.errors import InputError, RunError
+from motefield.flash.modules import needed
+from motefield.learn.policy import SHIPPED, read_policy
+from motefield.scenario.nodes_file import read_nodes
+from motefield.scenario.series import read_series
+
+from .target import Target, private
+
+
+class _Wire:
+    """A port on which each request is answered with `reply(kind, tag)`."""
+
+    timeout = None
+    in_waiting = 0
+
+    def write(self, data):
+        self.waiting = self.reply(*wire.decode(data.rstrip())[:2])
+
+    def read(self, size):
+        data, self.waiting = self.waiting, b""
+        return data
+
+
+def console_host():
+    """An input is a byte for the request, and then its reply's body. From 128 up raw bytes come instead."""
+    batch = struct.pack(">HQIIIHHQ", 1, 10**6, 0, 1, 0, 12, 1, 10**6) + b"\1\2"
+    requests = [
+        (Console.status, b'{"format":1,"battery_mv":3700,"uptime_us":5,"node":1}'),
+        (Console.self_test, b'{"nm3":null}'),
+        (Console.sample, b'[["temperature_c",215,100000]]'),
+        (Console.emitted, batch),
+        (lambda console: list(itertools.islice(console.log(), 3)), batch),
+    ]
+    seeds = [bytes((number,)) + body for number, (_, body) in enumerate(requests)]
+    seeds += [b"\x80text\r\n" + wire.encode(kind, 0, b'[5,"heard"]') for kind in (wire.EVENT, wire.BOOTED)]
+
+    def start():
+        port = _Wire()
+        console = Console(port, "fuzz", itertools.count(step=4).__next__)
+
+        def feed(data):
+            choice, body = sum(data[:1]), data[1:]
+            port.reply = lambda kind, tag: body if choice > 127 else wire.encode(kind | wire.REPLY, tag, body)
+            console.timeout_s = 6
+            with suppress(RunError):
+                return requests[choice % len(requests)][0](console)
+
+        return feed
+
+    return Target(seeds, start, 300)
+
+
+class _InMemory(type(Path())):
+    """A file that is read without the system calls, which would take most of the time."""
+
+    data = b""
+
+    def open(self, mode="r", buffering=-1, encoding=None, errors=None, newline=None):
+        file = io.BytesIO(_InMemory.data)
+        return file if "b" in mode else io.TextIOWrapper(file, encoding, errors, newline)
+
+    def is_file(self):
+        return True
+
+    def stat(self):
+        return SimpleNamespace(st_size=len(_InMemory.data))
+
+
+def _file(read, seeds, most_bytes):
+    """An input is a file, which is either read or refused with a message."""
+    path = _InMemory("input")
+
+    def feed(data):
+        _InMemory.data = data
+        with suppress(InputError):
+            return read(path)
+
+    return Target(seeds, lambda: feed, most_bytes)
+
+
+def policy():
+    smallest = min((path.read_bytes() for path in SHIPPED.iterdir()), key=len)
+    return _file(read_policy, [smallest, b'{"format": 1, "protocol": "dqn", "weights": [1]}'], len(smallest))
+
+
+def recording():
+    sample = Path(__file__).parent.parent / "host/tests/workbench/recording-format-1.jsonl"
+    head, *lines = sample.read_text(encoding="utf-8").splitlines()
+    head = json.dumps(json.loads(head) | {"modules": {}}, separators=(",", ":"))
+    seeds = [
+        "\n".join([head, *lines[:count], json.dumps({"ended": "stopped", "lines": count})]).encode()
+        for count in (2, len(lines) - 1)
+    ]
+    modules = cache(lambda *names: needed(names, []))
+    rerun = private(
+        "motefield.recording.rerun",
+        Path=lambda path: path,
+        _folders=lambda recording, project: [sample.parent / "no project"],
+        needed=lambda names, folders: modules(*names) and {},
+    )
+    return _file(rerun.replay, seeds, len(seeds[-1]) + 100)
+
+
+def nodes():
+    seeds = [
+        b"id,x,y,depth_m,role\n0,0,0,0,sink\n1,12.5,3e2,20,\n",
+        b'\xef\xbb\xbfBuoys\r\n\r\nNode;Lat;Lon;Z\r\n0;54,97;-1,61;0\r\n1;"54,971";-1,6;-1 250,5\r\n',
+    ]
+    return _file(read_nodes, seeds, 200)
+
+
+def series():
+    logging.getLogger("motefield.scenario.series").disabled = True
+    times = [
+        ("0", "300", "610"),
+        ("9:00", "9:05", "9:10:01"),
+        ("2024-03-13T14:00Z", "2024-03-13T15:05+01:00", "2024-03-13 14:10:00.5Z"),
+        ("3/13/24 2:00 PM", "3/13/24 2:05 PM", "13 Mar 2024 14:10"),
+    ]
+    text = "time;node;Temperature (°C)\n{};a;1,5\n{};a;n/a\n{};b;-2\n"
+    return _file(read_series, [text.format(*column).encode() for column in times], 200)

@@ -1,0 +1,59 @@
+"""Samples of the stored formats, which every later release must open. docs/formats.md lists them all.
+
+Never change a sample to make a test pass: add one for the new version beside it.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from cryptography.hazmat.primitives.ciphers.aead import AESCCM
+from fake_port import FakePort
+
+import motefield
+from motefield.folders import MANIFEST, output_folder
+from motefield.learn.policy import read_policy
+from motefield.project import read_key
+
+SAMPLES = Path(__file__).with_name("format-1")
+KEY_FILE = "000102030405060708090a0b0c0d0e0f\n"
+
+
+def test_a_scenario():
+    summary = motefield.run(SAMPLES / "field.toml").summary
+    assert (summary["scenario"], summary["seed"], summary["generated"]) == ("pond", 7, 3 * 3)
+
+
+def test_a_key_file(tmp_path):
+    (tmp_path / "field.key").write_text(KEY_FILE)
+    assert read_key(tmp_path) == bytes(range(16))
+    (tmp_path / "field.key").write_text("2:" + KEY_FILE)
+    with pytest.raises(motefield.InputError, match="32 hexadecimal digits"):
+        read_key(tmp_path)
+
+
+def test_a_sealed_frame():
+    nonce, plain = (
+        bytes.fromhex("40 0102 0a0b0c0d 000005"),
+        bytes.fromhex("0102 1001 0000 01 0001 ac02 ab 0f"),
+    )
+    sink = FakePort(0, "sink", security={"use": "ccm", "key": KEY_FILE.strip()})
+    sink.node.on_frame(0, nonce + AESCCM(bytes(range(16)), 4).encrypt(nonce, plain, None), None)
+    (emitted,) = sink.emitted
+    assert (emitted[:5], emitted[7:]) == (b"\1" + plain[:4], plain[6:])  # the age lies between
+
+
+def test_a_policy():
+    policy = read_policy(SAMPLES / "policy.json")
+    assert (policy.protocol, policy.weights[:3]) == ("qsps", [0, -1000, -2000])
+
+
+def test_a_folder_of_results(tmp_path):
+    folder = shutil.copytree(SAMPLES / "sweep", tmp_path / "sweep")
+    with output_folder(folder) as scratch:
+        (scratch / "results.csv").write_text("new")
+    assert (folder / "results.csv").read_text() == "new"
+
+    (folder / MANIFEST).write_text('{"format": 2}')
+    with pytest.raises(motefield.InputError, match="newer motefield"), output_folder(folder):
+        pass
