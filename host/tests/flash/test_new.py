@@ -57,7 +57,7 @@ def test_nothing_is_overwritten(tmp_path):
 def test_a_gitignore_is_added_to(tmp_path):
     (tmp_path / ".gitignore").write_text("runs/\nnotes")
     new(tmp_path, "harbour")
-    assert (tmp_path / ".gitignore").read_text() == "runs/\nnotes\n*.key\nvirtual/\n__pycache__/\n"
+    assert (tmp_path / ".gitignore").read_text() == "runs/\nnotes\n*.key\n*.db*\nvirtual/\n__pycache__/\n"
 
 
 @pytest.mark.parametrize(
