@@ -4,7 +4,7 @@
 local SECURED, PAN_ID, SYNC_WORD = $secured, $pan_id, $sync_word
 
 -- By kind: its name, then the fields after the sender, as far as they are shown.
-local CLUSTER_DATA, CLUSTER_ANSWER = "to serial bid packets", "to serial"
+local CLUSTER_DATA, CLUSTER_ANSWER = "to serial bid", "to serial"
 local KINDS = {
     [0x40] = { "direct", "packet" },
     [0x41] = { "dbr data", "depth packet" },
@@ -130,15 +130,6 @@ end
 
 function parts.packet(data, at, tree)
     return show("key age type boot uptime rest", data, at, tree:add(data(at), "Packet"))
-end
-
-function parts.packets(data, at, tree)
-    while at < data:len() do
-        local size = data(at, 1):uint()
-        parts.packet(data(at + 1, size):tvb(), 0, tree)
-        at = at + 1 + size
-    end
-    return at
 end
 
 function parts.forwarders(data, at, tree)

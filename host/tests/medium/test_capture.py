@@ -70,9 +70,8 @@ def test_tshark_finds_each_delivered_reading_in_open_frames(tmp_path, tshark, pr
     assert readings and readings <= {tuple(map(int, row[1:])) for row in rows if row[3]}
 
 
-def test_tshark_finds_the_packets_in_cluster_frames(tmp_path, tshark):
-    _, readings = capture(tmp_path, "greenhouse", OPEN | {"run.duration_s": 14_400})
-    rows = tshark("_ws.col.Info", "motefield.origin")
-    assert all(row[0].startswith(("cluster", "downlink")) for row in rows)
-    origins = {int(origin) for row in rows if row[1] for origin in row[1].split(",")}
-    assert readings and origins <= set(range(1, 12)) and len(origins) > 5
+def test_tshark_names_cluster_frames_and_their_addressees(tmp_path, tshark):
+    capture(tmp_path, "greenhouse", OPEN | {"run.duration_s": 14_400})
+    rows = tshark("_ws.col.Info", "motefield.to")
+    assert all(name.startswith(("cluster", "downlink")) for name, _ in rows)
+    assert 0 in {int(to) for name, to in rows if name.startswith("cluster data")}
