@@ -24,12 +24,16 @@ STACKS = {
     "direct": ("greenhouse", {"aggregation.scheme": "none", "routing.protocol": "none"}),
     "secure": ("harbour", {"security.enabled": True}),
     "nagt": ("yard", {"field.size_m": [100, 100, 0], "locate.method": "nagt"}),
+    "pings": ("harbour", {"locate.method": "posterior", "field.anchors": 4, "field.role": "tag"}),
     "dpmca": ("factory", {"mac.observe": True}),
     **{name: ("factory", {"mac.protocol": name}) for name in ("rank", "slotted-aloha")},
-    **{name: ("highway", {"mac.protocol": name}) for name in ("qsps", "lookahead-sps", "sps")},
+    **{
+        name: ("highway", {"mac.protocol": name}) for name in ("qsps", "feedback-sps", "lookahead-sps", "sps")
+    },
 }
 _SMALL = {"field.nodes": 8, "security.enabled": False, "traffic.packets": None, "run.duration_s": 1}
 _INTERVALS = 8
+_LEAST_S = 6  # for vehicles to find their cells
 _SEEDS_OF_A_KIND = 3
 _COMMAND = 0xFF  # in place of a level
 _ORDER = order(1, "interval_us", 600_000_000)
@@ -56,23 +60,27 @@ class _Listener:
 
 @cache
 def emulate(stack):
-    """The lives of the busiest node of each role, and what the sinks emitted."""
+    """The lives of the busiest node of each role, what sinks emitted, and all nodes' events."""
     scenario, changes = STACKS[stack]
     emulation = motefield.Emulation(motefield.load(scenario, _SMALL | changes))
     lives, emitted = [], []
 
     def make_node(config, port):
+        if stack == "direct" and config["role"] == "sensor":  # only boards report their health
+            config = config | {"health": {"use": "report", "first_us": 10**6, "interval_us": 10**9}}
         lives.append(Life(emulation.plan, config, []))
         return _Listener(Node(config, port), lives[-1].events)
 
     feed = emulation.sink.feed
     emulation.sink.feed = lambda now, sink, data: (emitted.append(data), feed(now, sink, data))[1]
     emulation.make_node = make_node
-    emulation.advance(_INTERVALS // 2 * emulation.plan.interval_s)
+    until_s = max(_INTERVALS * emulation.plan.interval_s, _LEAST_S)
+    emulation.advance(until_s / 2)
     emulation.motes[0].soon("on_command", _ORDER)
-    emulation.advance(_INTERVALS * emulation.plan.interval_s)
+    emulation.advance(until_s)
     lives.sort(key=lambda life: len(life.events))
-    return list({life.config["role"]: life for life in lives}.values()), emitted
+    busiest = {life.config["role"]: life for life in lives}
+    return list(busiest.values()), emitted, [event for life in lives for event in life.events]
 
 
 class Revived(FakePort):
@@ -122,15 +130,15 @@ def _some_of_each_kind(messages, kind):
 
 def frames():
     """An input is a byte each for the node, the wait and the level, and then a frame or a command."""
-    lives = [life for stack in STACKS for life in emulate(stack)[0]]
+    lives = [(life, events) for busiest, _, events in map(emulate, STACKS) for life in busiest]
     seeds = []
-    for number, life in enumerate(lives):
+    for number, (_, events) in enumerate(lives):
         for event, level in (("on_frame", 80), ("on_command", _COMMAND)):
-            given = [bytes(arguments[1]) for name, arguments in life.events if name == event]
+            given = [bytes(arguments[1]) for name, arguments in events if name == event]
             seeds += [bytes((number, 6, level)) + data for data in _some_of_each_kind(given, lambda d: d[0])]
 
     def start():
-        revived = cache(lambda number: Revived(lives[number]))
+        revived = cache(lambda number: Revived(lives[number][0]))
 
         def feed(data):
             number, wait, level = data[:3].ljust(3, b"\0")
@@ -154,7 +162,7 @@ def batches():
     runs = [emulate(stack) for stack in STACKS]
     seeds = [
         bytes((number,)) + data
-        for number, (_, emitted) in enumerate(runs)
+        for number, (_, emitted, _) in enumerate(runs)
         for data in _some_of_each_kind(map(bytes, emitted), lambda data: (data[0], data[7:8]))
     ]
 

@@ -1,5 +1,8 @@
 import pytest
 
+from motecore.slots import SLOTS
+
+from .air import STACKS, Revived, emulate
 from .targets import TARGETS
 
 
@@ -11,3 +14,9 @@ def test_the_seeds_reach_the_parser(name):
     assert sum(understood) >= len(understood) / 2 > 0
     assert max(map(len, target.seeds)) <= target.most_bytes
     feed(b"")
+
+
+def test_every_layer_is_in_some_stack():
+    layers = [layer for stack in STACKS for life in emulate(stack)[0] for layer in Revived(life).node.layers]
+    fuzzed = {kind.__name__ for layer in layers for kind in type(layer).__mro__}
+    assert {name.partition(":")[2] for _, names in SLOTS for name in names.values()} <= fuzzed

@@ -1,7 +1,6 @@
 """`motefield export`."""
 
 import io
-import os
 import sys
 from datetime import datetime
 from pathlib import Path
@@ -37,15 +36,8 @@ def command(
     first, last = _time("--from", since), _time("--to", until)
     form = form or ("jsonl" if out and out.suffix in (".jsonl", ".ndjson") else "csv")
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", newline="")
-    try:
-        done = export(
-            db, out or sys.stdout, kind=table, form=form, since=first, until=last, nodes=nodes or ()
-        )
-        sys.stdout.flush()
-    except BrokenPipeError:  # the reader has all that it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return
+        sys.stdout.reconfigure(newline="")
+    done = export(db, out or sys.stdout, kind=table, form=form, since=first, until=last, nodes=nodes or ())
     if out:
         note(f"Wrote {done.rows:,} rows to {out}.")
     if done.uncertain:
