@@ -49,4 +49,5 @@ class Timer:
 
     def stop(self) -> None:
         if self.due != NEVER:
-            self.start(NEVER)
+            self.due = NEVER
+            self._port.set_alarm(self._alarm, NEVER)

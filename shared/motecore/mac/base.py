@@ -46,10 +46,11 @@ class Mac(Layer):
             if done:
                 done(now, outcome, packet)
             return
+        entry = head if type(head) is bytes else bytes(head), packet, done  # a bytearray could change here
         if queue:
-            queue.insert(1 if urgent else _QUEUE, (head, packet, done))
+            queue.insert(1 if urgent else _QUEUE, entry)
         else:
-            queue.append((head, packet, done))
+            queue.append(entry)
             self._begin(now)
 
     def access(self, now: int) -> None:
