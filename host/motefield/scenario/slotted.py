@@ -14,7 +14,7 @@ from motecore.region import allowance
 from motecore.security.link import OVERHEAD
 
 from ..learn.policy import NETWORK_OF, policy_for
-from .checks import _frame_bytes
+from .airtime import frame_bytes
 from .mac import MOST_CELLS, STAR
 from .section import microseconds
 
@@ -58,7 +58,7 @@ class Schedule:
         self.ppm = math.ceil(max(mac.crystal_ppm, scenario.field.clock_ppm))
         self.jitter_us = max(self.link.turnaround_us // 2, 2)
         self.order_bytes = self.sealed + _ORDER_BYTES * (scenario.downlink.choice != "none")
-        self.reading_bytes = max(_frame_bytes(plan, member) for member in plan.members)
+        self.reading_bytes = max(frame_bytes(plan, member) for member in plan.members)
         roomy = scenario.aggregation.choice != "none" or scenario.locate.choice != "none"
         self.packet_bytes = max(self.reading_bytes, _BATCH_BYTES * roomy)
         self._region = scenario.link.region_core()
