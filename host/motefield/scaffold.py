@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .bench.file import BenchBoard, bench_text
-from .boards import builtin_boards, load_board
+from .boards import load_board
 from .commented import commented_toml
 from .errors import InputError
 from .flash.modules import needed
@@ -119,9 +119,8 @@ def _scenario(
     asked = load_board(settings["board"]).link.kind if "board" in settings else kind
     wanted = respell(LinkSettings, {"kind": settings.get("link.kind", asked)}, "--set link")["kind"]
     if wanted != kind:
-        kind, given = wanted, {"kind": wanted}
-        fitting = [name for name in builtin_boards() if load_board(name).link.kind == kind]
-        settings = {"link": given} | ({"board": fitting[0]} if fitting else {}) | settings
+        kind, given = wanted, {}
+        settings["link.kind"] = wanted
 
     region = region or settings.pop("link.region", None)
     if kind == "lora":
@@ -130,9 +129,7 @@ def _scenario(
             problem = f"the region {region} is not supported" if region else "LoRa has no default region"
             options = " or ".join(f"--region {name}" for name in REGIONS)
             raise InputError(f"{problem}. Name the radio rules where the boards will run: {options}.")
-        if chosen != given.get("region"):  # the old region's frequency goes with it
-            old = dict.fromkeys(f"link.{key}" for key in REGIONS[chosen].defaults)
-            settings = {"link": given} | old | settings | {"link.region": chosen}
+        settings["link.region"] = chosen
     elif region:
         raise InputError(f"--region is for LoRa, and this project's link is {kind}. Leave it out.")
     return load(source, settings)

@@ -75,6 +75,13 @@ def _describe(summary: dict[str, Any]) -> dict[str, object]:
         rows["Still queued"] = f"{summary['queued']:,}"
     if summary["lost"]:
         rows["Lost"] = ", ".join(f"{count:,} {cause}" for cause, count in summary["lost"].items())
+    if never := summary["never_made"]:
+        rows["Never made"] = (
+            f"{never:,} readings of dead or stopped motes; with them, delivery is "
+            f"{percent(delivered, generated + never)}"
+        )
+    if summary["dead_nodes"]:
+        rows["Dead at the end"] = f"{summary['dead_nodes']:,} of {summary['nodes']:,} nodes"
     if delivered:
         rows["Mean delay"] = span(summary["mean_delay_s"])
     if summary["least_battery_days"] is not None:

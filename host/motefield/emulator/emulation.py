@@ -13,20 +13,20 @@ from motecore.port import Port
 
 from ..cnode.node import CNode
 from ..errors import InputError
-from ..scenario.model import MOST_SECONDS, Scenario
-from ..scenario.plan import Member, Plan
-from ..scenario.section import microseconds
+from ..scenario.following import board_for, fits
+from ..scenario.model import Scenario
+from ..scenario.plan import Plan
 from ..sink import Command, Heard, Reading, Sink
 from .engine import Engine, Mote, rare_collections
 from .faults import Faults
 from .ledger import Ledger
 from .own_code import import_own
 from .probe import probes_for
+from .schedule import Schedule, duration_s
 from .signals import Signals
 from .summary import Death, summarise
 
 BATTERY_EMPTY = "battery_empty"
-MOST_READINGS = 2 * 10**9
 _WINDOW = 100
 _ROUNDS = 200  # how often a run reports progress
 
@@ -43,7 +43,10 @@ class Emulation:
         self.folder = folder
         self.plan = plan = Plan(scenario)
         sources = sum(member.is_source for member in plan.members)
-        self.duration_s = _duration_s(plan, sources)
+        _check_board(scenario)
+        self.duration_s = duration_s(plan)
+        self.schedule = Schedule(plan)
+        self.true_s = self.schedule.true_s
         self.on_battery = [member.index for member in plan.members if member.battery_j < math.inf]
         self.medium = plan.medium(explain=explain)
         self.engine = Engine(plan, self.medium, self)
@@ -59,7 +62,6 @@ class Emulation:
         # Each is told of every reading's first arrival, and at the end of those that are not final.
         self.readers: list[Callable[[Reading], None]] = []
         self.started = False
-        self._boots_s: dict[tuple[int, int], float] = {}  # when each node's each boot was
         self._settle_at = 0
         self.faults = Faults(self)
         self.probes = probes_for(self)
@@ -106,26 +108,22 @@ class Emulation:
             summary |= probe.summary()
         return summary | {"cpu_s": round(time.process_time() - self._started_cpu_s, 3)}
 
-    def true_s(self, node: int, boot: int, uptime_ms: int) -> float:
-        """When a node's clock showed an uptime."""
-        return self._boots_s[node, boot] + uptime_ms / (1000 + self.plan.by_id[node].clock_ppm / 1000)
-
     def time_text(self, node: int, boot: int, uptime_ms: int) -> str | None:
         """When a reading was made: in true seconds, or in a series' own time. None if outside the series."""
-        member, series, boot_s = self.plan.by_id[node], self.plan.series, self._boots_s[node, boot]
+        member, series = self.plan.by_id[node], self.plan.series
         if series and member.series_node is not None:
-            slot = self.signals.slot(member, boot_s + uptime_ms / 1000)
+            slot = self.signals.slot(member, self.schedule.own_s(node, boot, uptime_ms))
             return series.time_text(member.series_node, slot) if 0 <= slot < series.slots else None
         return f"{self.true_s(node, boot, uptime_ms):.3f}"
 
     # A node's life
 
     def boot(self, mote: Mote) -> None:
-        config = self.plan.config(mote.member)
-        if mote.member.is_source and self.engine.now:
-            self._resume_schedule(mote.member, config["app"])
+        member = mote.member
+        config = self.plan.config(member)
+        config["app"] |= self.schedule.resume(member, self.now_s, self.ledger.generated_by_node[member.id])
         mote.start(partial(self.make_node, config))
-        self._boots_s[mote.member.id, mote.node.boot_number] = self.now_s
+        self.schedule.booted(member, mote.node.boot_number, self.now_s)
 
     def _own_node(self, config: dict[str, Any], port: Port) -> Node:
         library = self._libraries.get(config["id"])
@@ -137,6 +135,7 @@ class Emulation:
             for packet in mote.node.held():
                 self.dropped(mote, packet, cause)
             mote.stop()
+            self.schedule.stop(mote.member, self.now_s)
 
     def retire(self, mote: Mote, cause: str) -> None:
         """End a node for good, its flash included."""
@@ -146,20 +145,12 @@ class Emulation:
             self.dropped(mote, packet, cause)
         mote.queue.clear()
 
-    def _resume_schedule(self, member: Member, app: dict[str, Any]) -> None:
-        """A reboot moves no later reading, so that runs with and without it can be compared."""
-        plan = self.plan
-        past = max(0, math.floor((self.now_s - member.first_s) / plan.interval_s) + 1)
-        past = max(past, self.ledger.generated_by_node[member.id])
-        app["first_us"] = microseconds(round(member.first_s + past * plan.interval_s - self.now_s, 3))
-        if plan.packets is not None:
-            app["packets"] = max(0, plan.packets - past)
-
     # The engine's World
 
     def sample(self, mote: Mote, stamp_us: int) -> Sequence[int | None]:
-        self.ledger.made((mote.member.id, mote.node.boot_number, stamp_us // 1000), self.engine.now)
-        return self.signals.values(mote.member, mote.origin / 1e9 + stamp_us // 1000 / 1000)
+        key = mote.member.id, mote.node.boot_number, stamp_us // 1000
+        self.ledger.made(key, self.engine.now)
+        return self.signals.values(mote.member, self.schedule.own_s(*key))
 
     def emitted(self, mote: Mote, data: bytes) -> None:
         self._take(self.sink.feed(self.engine.now // 1000, mote.member.id, data))
@@ -204,20 +195,10 @@ def _in_flash(mote: Mote) -> list[Packet]:
     return [Packet(record[:KEY_BYTES], None, record[KEY_BYTES:]) for record in mote.queue]
 
 
-def _duration_s(plan: Plan, sources: int) -> float:
-    scenario = plan.scenario
-    duration_s = None if plan.series else scenario.run.duration_s
-    if duration_s is None:
-        if plan.packets is None:
-            raise InputError(f"{scenario.name}: the run has no end. Set run.duration_s or traffic.packets.")
-        slowest = 1 + scenario.field.clock_ppm / 1e6
-        duration_s = (
-            scenario.traffic.start_s + plan.packets * plan.interval_s
-        ) * slowest + scenario.run.drain_s
-    readings = sources * min(duration_s / plan.interval_s, math.inf if plan.packets is None else plan.packets)
-    if duration_s > MOST_SECONDS or readings > MOST_READINGS:
+def _check_board(scenario: Scenario) -> None:
+    kind = scenario.link.kind
+    if scenario.energy.model == "board" and not fits(scenario.board, kind):
         raise InputError(
-            f"{scenario.name}: {readings:,.0f} readings over {duration_s / 86400:,.1f} days is past the "
-            f"limits of {MOST_READINGS:,} readings and 20 years. Lower traffic.packets or run.duration_s."
+            f"{scenario.name}: the board {scenario.board} has no {kind} link, so its currents would give "
+            f'wrong battery figures. Set board = "{board_for(kind)}", or change link.kind.'
         )
-    return max(duration_s, 1e-3)

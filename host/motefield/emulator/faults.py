@@ -4,6 +4,8 @@ from collections import Counter
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from motecore.port import NO_ACK, NO_ROUTE, QUEUE_FULL, UNHEARD
 
 from ..scenario.model import Fault
@@ -17,7 +19,7 @@ REBOOTED = "node_rebooted"
 LINK_CUT = "link_cut"
 SINK_OFFLINE = "sink_offline"
 
-# A node cannot tell why nobody took its packet. Beside a fault, these causes go to the fault.
+# A node cannot tell why nobody took its packet. Where a fault is why, these causes go to the fault.
 _NOT_TAKEN = {UNHEARD, NO_ACK, NO_ROUTE, QUEUE_FULL, "void"}
 
 
@@ -28,30 +30,50 @@ class Faults:
         self._outages: Counter[int] = Counter()
         self._absent: dict[int, str] = {}  # nodes that a fault has stopped, and its cause
         self._cut_from: dict[int, set[int]] = {}
-        for fault in emulation.scenario.faults:
+        scenario = emulation.scenario
+        self._sinks = [member.index for member in emulation.plan.members if member.role == "sink"]
+        self._forwards = scenario.routing.choice != "none" or not scenario.aggregation.uses_routing(
+            emulation.plan
+        )
+        for fault in scenario.faults:
             emulation.at(fault.at_s, partial(self._begin, fault))
 
+    def absence(self, mote: Mote) -> str | None:
+        """The cause of the fault that has stopped a node."""
+        return self._absent.get(mote.index)
+
     def cause(self, mote: Mote, cause: str) -> str:
-        """The cause of a drop: the fault's if one keeps a node in range from hearing, else as given."""
-        if cause not in _NOT_TAKEN or not (self._absent or self._cut_from):
+        """The cause of a drop: a fault's if faults left nobody to take the packet, else as given."""
+        if cause not in _NOT_TAKEN or not (self._absent or mote.index in self._cut_from):
             return cause
-        emulation = self._emulation
-        suspects = [(peer, LINK_CUT) for peer in self._cut_from.get(mote.index, ())]
-        suspects += [
-            entry for entry in self._absent.items() if entry[1] == SINK_OFFLINE or cause != QUEUE_FULL
-        ]
-        for peer, fault in suspects:
-            if emulation.medium.path(mote.index, peer)[0] <= emulation.plan.link.range_m:
-                return fault
-        return cause
+        if self._forwards and self._sinks and all(sink in self._absent for sink in self._sinks):
+            return self._absent[self._sinks[0]]
+        cut = self._cut_from.get(mote.index, ())
+        path, range_m = self._emulation.medium.path, self._emulation.plan.link.range_m
+        if not any(path(mote.index, peer)[0] <= range_m for peer in (*cut, *self._absent)):
+            return cause  # the usual case, and far quicker to tell
+        faults = [LINK_CUT if peer in cut else self._absent.get(peer) for peer in self._takers(mote)]
+        return (all(faults) and next(iter(faults), None)) or cause
+
+    def _takers(self, mote: Mote) -> list[int]:
+        """Who could take a packet on: a sink in range, else those nearer to one, else any neighbour."""
+        emulation, index = self._emulation, mote.index
+        places = emulation.medium.positions()
+        near = np.linalg.norm(places - places[index], axis=1) <= emulation.plan.link.range_m
+        near[index] = False
+        sinks = [sink for sink in self._sinks if near[sink]]
+        if sinks or not (self._forwards and self._sinks):
+            return sinks
+        peers = np.append(np.flatnonzero(near), index)
+        if emulation.scenario.routing.choice in ("dbr", "eedbr"):
+            left_m = places[peers, 2]
+        else:
+            left_m = np.linalg.norm(places[peers, None] - places[self._sinks], axis=2).min(axis=1)
+        return [int(peer) for peer in peers[left_m < left_m[-1]].tolist() or peers[:-1]]
 
     def _begin(self, fault: Fault) -> None:
         emulation, plan = self._emulation, self._emulation.plan
-        if fault.node is None:
-            indices = [member.index for member in plan.members if member.role == "sink"]
-        else:
-            indices = [plan.by_id[fault.node].index]
-        for index in indices:
+        for index in self._sinks if fault.node is None else [plan.by_id[fault.node].index]:
             if fault.kind == "kill":
                 self._absent[index] = KILLED
                 emulation.retire(emulation.motes[index], KILLED)

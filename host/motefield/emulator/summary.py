@@ -28,11 +28,11 @@ class Death:
 
 
 def battery_days(emulation: "Emulation") -> list[float | None]:
-    """How long each node's battery lasts at the rate that it spent while alive. None on mains power."""
+    """How long each node's battery lasts at the rate that it spent while it ran. None on mains power."""
     days: list[float | None] = []
     for member, spent_j in zip(emulation.plan.members, emulation.medium.energy_j().sum(axis=1), strict=True):
-        lived_s = emulation.deaths.get(member.index, emulation.now_s)
-        known = member.battery_j < math.inf and spent_j > 0
+        lived_s = emulation.schedule.running_s(member, emulation.now_s)
+        known = member.battery_j < math.inf and spent_j > 0 and lived_s > 0
         days.append(float(f"{member.battery_j / spent_j * lived_s / 86400:.5g}") if known else None)
     return days
 
@@ -53,6 +53,8 @@ def summarise(emulation: "Emulation") -> dict[str, Any]:
         "delivered": ledger.delivered,
         "queued": len(ledger.open),
         "lost": dict(sorted(ledger.lost.items())),
+        "never_made": sum(emulation.schedule.never_made(m, emulation.now_s) for m in emulation.plan.members),
+        "dead_nodes": len(emulation.deaths),
         "transmissions": emulation.medium.transmissions,
         "receptions": emulation.engine.receptions,
         "mean_delay_s": round(ledger.delay_ns / ledger.delivered / 1e9, 6) if ledger.delivered else None,

@@ -55,6 +55,7 @@ def write_nodes(emulation: Emulation, path: Path) -> None:
             else None,
             "generated": ledger.generated_by_node[member.id],
             "delivered": ledger.delivered_by_node[member.id],
+            "never_made": emulation.schedule.never_made(member, emulation.now_s),
             "energy_j": round(spent_j[member.index], 6),
             "battery_j": round(member.battery_j, 6) if member.battery_j < math.inf else None,
             "battery_days": days[member.index],

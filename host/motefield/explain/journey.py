@@ -2,8 +2,8 @@
 
 import csv
 import io
-import itertools
 import json
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,10 +11,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TextIO
 
+from ..emulator import Emulation
 from ..emulator.tables import ReadingsWriter
 from ..errors import InputError, RunError
 from ..scenario.files import load
 from ..scenario.plan import Member
+from ..sink import Reading
 from .tracer import Step as Step
 from .tracer import Tracer
 
@@ -23,8 +25,8 @@ from .tracer import Tracer
 class Journey:
     node: int
     time: str  # as readings.csv writes it
-    fate: str  # delivered, queued or lost
-    cause: str | None  # of a loss
+    fate: str  # delivered, queued, lost or never_made
+    cause: str | None  # of a loss, or of the mote being off
     steps: list[Step]
     sinks: list[int]
 
@@ -42,7 +44,8 @@ def why(
     folder = Path(run_dir)
     if not (folder / "summary.json").is_file():
         raise InputError(f"{folder} holds no finished run. Give the folder that `motefield run` wrote.")
-    if "real_nodes" in json.loads((folder / "summary.json").read_text(encoding="utf-8")):
+    summary = json.loads((folder / "summary.json").read_text(encoding="utf-8"))
+    if "real_nodes" in summary:
         raise InputError(
             f"{folder}: boards took part in this run, so it cannot be repeated. Run it without --real."
         )
@@ -51,11 +54,18 @@ def why(
     if member is None or not member.is_source:
         sources = [other.id for other in tracer.plan.members if other.is_source]
         raise InputError(f"--node {node}: no such node makes readings. Try one of {sources[:10]}.")
-    slot = _first_missing(tracer, member, folder) if time is None else _slot_at(tracer, member, str(time))
-    tracer.wanted = node, slot
+    slots = tracer.schedule.due(member, summary["duration_s"])
+    if time is None:
+        arrived = _arrived(tracer, member, folder)
+        slot = next((slot for slot in range(slots) if slot not in arrived), 0)
+    else:
+        slot = max(0, _slot_at(tracer, member, str(time)))
+    if slot >= slots:
+        raise InputError(f"node {node} was due no reading at or after that time. Give a time within the run.")
+    tracer.follow(member, slot)
 
     def check(share: float) -> None:
-        if tracer.key and tracer.key not in tracer.ledger.open:
+        if tracer.settled():
             raise _Known
         if progress:
             progress(share)
@@ -63,9 +73,9 @@ def why(
     with (folder / "readings.csv").open(encoding="utf-8", newline="") as original, suppress(_Known):
         tracer.readers.append(ReadingsWriter(tracer, _Compared(original)))
         tracer.run(check)
-    if tracer.key is None:
+    if not tracer.steps:
         raise InputError(f"node {node} made no reading at or after that time. See its row in nodes.csv.")
-    return _journey(tracer, member)
+    return _journey(tracer, member, slot)
 
 
 class _Known(Exception):
@@ -87,9 +97,14 @@ class _Compared(io.StringIO):
         return len(text)
 
 
-def _journey(tracer: Tracer, member: Member) -> Journey:
-    assert tracer.key
+def _journey(tracer: Tracer, member: Member, slot: int) -> Journey:
     steps = sorted(tracer.steps, key=lambda step: step.time_s)
+    sinks = [other.id for other in tracer.plan.members if other.role == "sink"]
+    if tracer.key is None:
+        series, time = tracer.plan.series, f"{steps[0].time_s:.3f}"
+        if series and member.series_node is not None:
+            time = series.time_text(member.series_node, slot)
+        return Journey(member.id, time, "never_made", steps[0].cause, steps, sinks)
     drops = [step.cause for step in steps if step.event == "dropped"]
     if any(step.event == "delivered" for step in steps):
         fate, cause = "delivered", None
@@ -98,7 +113,6 @@ def _journey(tracer: Tracer, member: Member) -> Journey:
         steps += holders
     else:
         fate, cause = "lost", drops[-1] if drops else "unaccounted"
-    sinks = [other.id for other in tracer.plan.members if other.role == "sink"]
     return Journey(member.id, tracer.time_text(*tracer.key) or "", fate, cause, steps, sinks)
 
 
@@ -106,9 +120,11 @@ def _slot_at(tracer: Tracer, member: Member, text: str) -> int:
     series = tracer.plan.series
     try:
         time_s = float(text) if not (series and series.times.dated) else _epoch_s(text)
+        if not math.isfinite(time_s):
+            raise ValueError(text)
         if series and member.series_node is not None:
             return int(abs(series.times.microseconds[member.series_node] - time_s * 1e6).argmin())
-        return max(0, tracer.signals.slot(member, time_s * (1 + member.clock_ppm / 1e6)))
+        return tracer.signals.slot(member, time_s * (1 + member.clock_ppm / 1e6))
     except (ValueError, OverflowError):
         raise InputError(f"--time {text}: write it as the time column of readings.csv does.") from None
 
@@ -118,15 +134,22 @@ def _epoch_s(text: str) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def _first_missing(tracer: Tracer, member: Member, folder: Path) -> int:
+def _arrived(tracer: Tracer, member: Member, folder: Path) -> set[int]:
+    """The slots of a node's readings that arrived. readings.csv tells, unless some of them hold no value."""
     with (folder / "nodes.csv").open(encoding="utf-8", newline="") as file:
-        if any(
-            row["id"] == str(member.id) and row["generated"] == row["delivered"]
-            for row in csv.DictReader(file)
-        ):
-            return 0
+        delivered = [row["delivered"] for row in csv.DictReader(file) if row["id"] == str(member.id)]
     with (folder / "readings.csv").open(encoding="utf-8", newline="") as file:
         rows = (row for row in csv.reader(file) if row[1] == str(member.id))
         times = {row[0] for row in rows if row[4] in ("measured", "confirmed")}
-    arrived = {_slot_at(tracer, member, time) for time in times}
-    return next(slot for slot in itertools.count() if slot not in arrived)
+    if delivered == [str(len(times))]:
+        return {_slot_at(tracer, member, time) for time in times}
+
+    emulation, slots = Emulation(tracer.scenario), set()
+
+    def note(reading: Reading) -> None:
+        if reading.node == member.id and reading.final:
+            slots.add(emulation.signals.slot(member, emulation.schedule.own_s(*reading[:3])))
+
+    emulation.readers.append(note)
+    emulation.run()
+    return slots

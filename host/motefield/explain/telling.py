@@ -27,6 +27,7 @@ _CAUSES = {
     "queue_full": "the node's queue was full",
     "channel_busy": "the channel stayed busy",
     "duty_cycle": "the duty cycle allowed no more airtime",
+    "expired": "it waited for a cell longer than the MAC allows",
     "too_long": "its frame is longer than the link carries",
     "battery_empty": "the node's battery ran out",
     "node_killed": "the node that held it, or the neighbour that it needed, was killed",
@@ -46,7 +47,10 @@ def tell(journey: Journey) -> Iterator[str]:
     last = journey.steps[-1]
     if journey.fate == "delivered":
         sends = sum(step.event == "sent" for step in journey.steps)
-        yield f"Delivered after {last.time_s - journey.steps[0].time_s:.3f} s and {sends} send{'s' * (sends != 1)}."
+        delay_s = last.time_s - journey.steps[0].time_s
+        yield f"Delivered after {delay_s:.3f} s and {sends} send{'s' * (sends != 1)}."
+    elif journey.fate == "never_made":
+        yield f"Never made: {journey.cause}."
     elif journey.fate == "queued":
         yield "Still queued when the run ended."
     else:
@@ -57,6 +61,7 @@ def tell(journey: Journey) -> Iterator[str]:
 def _action(step: Step) -> str:
     return {
         "made": "made it",
+        "skipped": "had no power when it was due",
         "sent": "sent it" + ("" if step.next_hop is None else f" towards node {step.next_hop}"),
         "dropped": f"dropped it: {step.cause}",
         "delivered": "passed it to the host",

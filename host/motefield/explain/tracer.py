@@ -9,11 +9,14 @@ from motecore.frame.packet import Packet
 from motecore.node import Node
 from motecore.port import NO_ROUTE, Port
 
-from ..emulator.emulation import Emulation, held_by
+from ..emulator.emulation import BATTERY_EMPTY, Emulation, held_by
 from ..emulator.engine import Mote
 from ..emulator.ledger import Key
 from ..medium import MISSED, RECEIVED, SENT, Miss
 from ..scenario.model import Scenario
+from ..scenario.plan import Member
+
+_NONE = (-1, 0)
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,8 @@ class Missed:
 class Step:
     time_s: float
     node: int
-    event: Literal["made", "sent", "dropped", "delivered", "held"]
-    cause: str | None = None  # of a drop, or of a wait
+    event: Literal["made", "skipped", "sent", "dropped", "delivered", "held"]
+    cause: str | None = None  # of a drop, a wait or a skip
     next_hop: int | None = None  # of a send, where routing names one
     heard: list[int] = field(default_factory=list)
     missed: list[Missed] = field(default_factory=list)
@@ -37,12 +40,29 @@ class Step:
 class Tracer(Emulation):
     def __init__(self, scenario: Scenario) -> None:
         super().__init__(scenario, explain=True)
-        self.wanted = (-1, 0)  # the node, and the earliest slot of its schedule to follow
+        self._wanted = _NONE  # the node, and the earliest slot of its schedule to follow
         self.key: Key | None = None
         self.steps: list[Step] = []
         self._sends: dict[bytes, Step] = {}  # by the frame on the air
         self.make_node = self._watched_node
         self.engine.watchers.append(self._watch)
+
+    def follow(self, member: Member, slot: int) -> None:
+        """Follow a node's reading of a slot of its schedule, or note why it was never made."""
+
+        def see_it_made() -> None:
+            mote = self.motes[member.index]
+            if self.key is None and not mote.running:
+                self._wanted = _NONE
+                self.steps.append(
+                    Step(self.now_s, member.id, "skipped", self.faults.absence(mote) or BATTERY_EMPTY)
+                )
+
+        self._wanted = member.id, slot
+        self.at(self.schedule.due_s(member, slot), see_it_made)
+
+    def settled(self) -> bool:
+        return bool(self.steps) and self.key not in self.ledger.open
 
     def holders(self) -> list[Step]:
         """Who has a copy now. The cause is no_route where routing keeps a next hop and has none."""
@@ -54,10 +74,10 @@ class Tracer(Emulation):
         return steps
 
     def sample(self, mote: Mote, stamp_us: int) -> Sequence[int | None]:
-        member, (node, slot) = mote.member, self.wanted
-        schedule_s = mote.origin / 1e9 + stamp_us / 1e6
-        if self.key is None and member.id == node and self.signals.slot(member, schedule_s) >= slot:
-            self.key = node, mote.node.boot_number, stamp_us // 1000
+        member, (node, slot) = mote.member, self._wanted
+        key = member.id, mote.node.boot_number, stamp_us // 1000
+        if member.id == node and self.signals.slot(member, self.schedule.own_s(*key)) >= slot:
+            self.key, self._wanted = key, _NONE
             self.steps.append(Step(self.now_s, node, "made"))
         return super().sample(mote, stamp_us)
 

@@ -11,6 +11,7 @@ import tomli_w
 
 from ..errors import InputError
 from ..resources import BOARDS, SCENARIOS
+from .following import choose_board, make_way
 from .model import Scenario
 from .section import Section, closest, read_toml, respell, validate
 from .slot import Slot, own_class
@@ -53,6 +54,7 @@ def load(scenario: ScenarioLike, settings: Mapping[str, Any] | None = None) -> S
     """
     if isinstance(scenario, Scenario):
         source, data = scenario.name, _as_data(scenario)
+        _resolve(data, Path())
     else:
         path = find(scenario)
         source = str(scenario if path.parent == SCENARIOS else path)
@@ -60,11 +62,18 @@ def load(scenario: ScenarioLike, settings: Mapping[str, Any] | None = None) -> S
         data = {"name": name} | read_data(path)
     if settings:
         source = f"{source} with your settings"
-        for key, value in settings.items():
-            _put(data, key, copy.deepcopy(value))
-        data = respell(Scenario, data, source)
-    _resolve(data, Path())
+        make_way(data, _changed({}, settings, source))
+        data = _changed(data, settings, source)
+    choose_board(data)
     return validate(Scenario, data, source)
+
+
+def _changed(data: dict[str, Any], settings: Mapping[str, Any], source: str) -> dict[str, Any]:
+    for key, value in settings.items():
+        _put(data, key, copy.deepcopy(value))
+    data = respell(Scenario, data, source)
+    _resolve(data, Path())
+    return data
 
 
 def read_data(path: Path) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The settings of a scenario. docs/scenario.md lists them, and is made from these classes."""
+"""The settings of a scenario. docs/settings.md lists them, and is made from these classes."""
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -55,7 +55,7 @@ class FieldSettings(Section):
     sinks: int = Field(1, ge=0, le=MOST_NODES)
     """They take the first ids, and lie on a grid at the surface. One sink is in the middle."""
     nodes_per_sink: int | None = Field(None, ge=2)
-    """Add sinks until each has at most this many nodes."""
+    """Unless `sinks` is 0, add sinks until each has at most this many nodes."""
     anchors: int = Field(0, ge=0, le=MOST_NODES)
     """Nodes that know and beacon their position. They take the ids after the sinks, on a grid."""
     nodes_per_anchor: float | None = Field(None, gt=1)
@@ -106,7 +106,8 @@ class TrafficSettings(Section):
     backlog: int = Field(2000, ge=0, le=100_000)
     """How many of its own packets a mote keeps in flash until they are handed on; 0 for none."""
     series: Path | None = None
-    """A CSV file of readings to replay (`--series`). It replaces the sensors, the interval and the length."""
+    """A CSV file of readings to replay (`--series`). It sets the sensors and the interval, and ends with
+    `packets` or `run.duration_s` if that comes first."""
 
 
 class SensorSettings(Section):
@@ -186,7 +187,7 @@ class Scenario(Section):
     """Left out, the file's name."""
     seed: int = Field(1, ge=0, lt=2**63)
     board: str = "pico-nm3"
-    """A built-in board, or the path of a board file."""
+    """A built-in board, or the path of a board file. Left out, one that has the link."""
     run: RunSettings = RunSettings()
     field: FieldSettings = FieldSettings()
     nodes: list[NodeSettings] = Field(default_factory=list)

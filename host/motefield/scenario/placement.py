@@ -70,15 +70,16 @@ def _from_file(scenario: Scenario, underwater: bool) -> list[Site]:
         if rows[0].id != 0 or rows[0].role:
             raise InputError(f"{field.file}: no sink. Give it the id 0, or add a role column that says sink.")
         sites[0].role = "sink"
-    if field.bottom_source and not any(row.role == "sensor" for row in rows):
-        source = next((site for site in sites if site.role != "sink"), sites[-1])
+    if field.bottom_source:
+        named = [site for site, row in zip(sites, rows, strict=True) if row.role == "sensor"]
+        source = next((site for site in named or sites if site.role != "sink"), sites[-1])
         source.role, source.moves = "sensor", False
     return sites
 
 
 def _drawn(scenario: Scenario, range_m: float) -> list[Site]:
     field, count = scenario.field, scenario.field.nodes
-    sinks = max(field.sinks, math.ceil(count / (field.nodes_per_sink or math.inf)))
+    sinks = field.sinks and max(field.sinks, math.ceil(count / (field.nodes_per_sink or math.inf)))
     anchors = max(field.anchors, math.ceil(count / (field.nodes_per_anchor or math.inf)))
     placed = sinks + anchors + field.bottom_source
     if sinks + anchors >= count:
@@ -126,12 +127,7 @@ def _connect(
     """Draw stranded nodes again. Any that stay stranded move into reach of the nearest connected node."""
     connected = np.arange(len(places)) < sinks
     for attempt in range(_REDRAWS + 1):
-        frontier = places[connected]
-        while len(frontier) and not connected.all():
-            rest = np.flatnonzero(~connected)
-            joined = rest[_nearest(frontier, places[rest])[0] < link_m]
-            connected[joined] = True
-            frontier = places[joined]
+        connected = hops(places, connected, link_m) >= 0
         stranded = fixed + np.flatnonzero(~connected[fixed:])
         if not len(stranded):
             return
@@ -140,6 +136,18 @@ def _connect(
     distance, nearest = _nearest(places[connected], places[stranded])
     hold = places[connected][nearest]
     places[stranded] = hold + (places[stranded] - hold) * (link_m / distance)[:, None]
+
+
+def hops(places: Floats, starts: NDArray[np.bool_], link_m: float) -> NDArray[np.intp]:
+    """How many links of up to `link_m` lie between each place and the nearest start; -1 if no path does."""
+    away = np.where(starts, 0, -1)
+    frontier, count = places[starts], 0
+    while len(frontier) and len(rest := np.flatnonzero(away < 0)):
+        count += 1
+        joined = rest[_nearest(frontier, places[rest])[0] < link_m]
+        away[joined] = count
+        frontier = places[joined]
+    return away
 
 
 def _nearest(known: Floats, asked: Floats) -> tuple[Floats, NDArray[np.intp]]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from motecore.frame.reading import put_values
 from motecore.link import Link
 
 from ..boards import Board, load_board
@@ -25,6 +26,8 @@ from .streams import stream
 
 if TYPE_CHECKING:
     from .series import Series
+
+_USUAL_STEPS = 1_000_000  # the most that a real sensor is taken to read, either side of zero
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,8 @@ class Plan:
             from .series import read_series
 
             self.series = read_series(scenario.traffic.series)
-            self.interval_s, self.packets = self.series.step_s, self.series.slots
+            self.interval_s = self.series.step_s
+            self.packets = self.series.slots if self.packets is None else min(self.packets, self.series.slots)
         try:
             self._link = scenario.link.core()
             self.link = Link(self._link)
@@ -106,10 +110,11 @@ class Plan:
         """The water or air of this field, with `members` on it in order."""
         scenario, field = self.scenario, self.scenario.field
         length, width, _ = extent(field)
+        placed_by_hand = field.file or any(node.position_m for node in scenario.nodes)
         motion = Motion(
             speed_mps=[member.speed_mps for member in self.members],
             leg_s=field.leg_s,
-            walls=None if field.file or scenario.nodes else (0, length, 0, width),
+            walls=None if placed_by_hand else (0, length, 0, width),
             tether_m=field.tether_m or math.inf,
             ring_m=length if field.layout == "road" else 0,
         )
@@ -123,6 +128,25 @@ class Plan:
             loss=scenario.link.loss,
             explain=explain,
         )
+
+    @cached_property
+    def value_bytes(self) -> dict[str, int]:
+        """The room that each quantity needs in a reading."""
+        if self.series:
+            most = {
+                name: max(int(counts.max()), -int(counts[counts > np.iinfo(counts.dtype).min].min()))
+                for name, counts in self.series.counts.items()
+            }
+        else:
+            most = {
+                name: max(_USUAL_STEPS, round((abs(sensor.mean) + sensor.swing) * 10**sensor.decimals))
+                for name, sensor in self.scenario.sensors.items()
+            }
+        sizes = {}
+        for name, steps in most.items():
+            put_values(coded := bytearray(), [steps])
+            sizes[name] = len(coded)
+        return sizes
 
     @cached_property
     def power(self) -> Power:

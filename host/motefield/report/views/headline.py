@@ -17,6 +17,9 @@ def parts(run: RunFolder) -> list[Part]:
         )
         lost = sum(summary["lost"].values())
         tiles.append(Tile("Lost", f"{lost:,}", f"and {summary['queued']:,} still queued"))
+    if never := summary.get("never_made"):
+        detail = f"by dead or stopped motes; with them, {percent(delivered, generated + never)} delivered"
+        tiles.append(Tile("Never made", f"{never:,}", detail))
     if delivered:
         tiles.append(Tile("Mean delay", span(summary["mean_delay_s"]), "from sensor to sink"))
     if summary["first_death_s"] is not None:

@@ -1,0 +1,100 @@
+"""When readings are due: each node's clock and sampling schedule, carried across reboots."""
+
+import math
+from collections import Counter, defaultdict
+from typing import Any
+
+from ..errors import InputError
+from ..scenario.model import MOST_SECONDS
+from ..scenario.plan import Member, Plan
+from ..scenario.section import microseconds
+
+MOST_READINGS = 2 * 10**9
+
+
+class Schedule:
+    """A node's schedule runs by its own clock, as if that had never stopped.
+
+    So a reboot moves no later reading, and runs with and without it can be compared.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._boots_s: dict[tuple[int, int], float] = {}  # when each node's each boot was
+        self._stopped_s: dict[int, float] = {}  # since when, for each node that is off or dead
+        self._off_s: defaultdict[int, float] = defaultdict(float)  # these two are of outages that are over
+        self._skipped: Counter[int] = Counter()
+
+    def booted(self, member: Member, boot: int, now_s: float) -> None:
+        self._boots_s[member.id, boot] = now_s
+
+    def stop(self, member: Member, now_s: float) -> None:
+        self._stopped_s[member.id] = now_s
+
+    def resume(self, member: Member, now_s: float, made: int) -> dict[str, Any]:
+        """End the outage of a node that has `made` so many readings. Gives what its app is to be told."""
+        if member.id not in self._stopped_s:
+            return {}
+        plan = self._plan
+        self._skipped[member.id] = self.never_made(member, now_s)
+        self._off_s[member.id] += now_s - self._stopped_s.pop(member.id)
+        if not member.is_source:
+            return {}
+        past = max(self.due(member, now_s), made)
+        first_s = member.first_s + past * plan.interval_s - _own_s(member, now_s)
+        left = {} if plan.packets is None else {"packets": max(0, plan.packets - past)}
+        return {"first_us": microseconds(round(max(first_s, 0), 3))} | left
+
+    def due(self, member: Member, time_s: float) -> int:
+        """How many of a node's readings have been due by a time."""
+        plan = self._plan
+        count = math.floor((time_s * _rate(member) - member.first_s) / plan.interval_s + 1e-9) + 1
+        return max(0, count if plan.packets is None else min(count, plan.packets)) * member.is_source
+
+    def due_s(self, member: Member, slot: int) -> float:
+        return (member.first_s + slot * self._plan.interval_s) / _rate(member)
+
+    def never_made(self, member: Member, now_s: float) -> int:
+        """The readings that were due while a node was off or dead."""
+        since_s = self._stopped_s.get(member.id, now_s)
+        return self._skipped[member.id] + self.due(member, now_s) - self.due(member, since_s)
+
+    def running_s(self, member: Member, now_s: float) -> float:
+        """For how long a node has had power."""
+        return self._stopped_s.get(member.id, now_s) - self._off_s[member.id]
+
+    def true_s(self, node: int, boot: int, uptime_ms: int) -> float:
+        """When a node's clock showed an uptime."""
+        return self._boots_s[node, boot] + uptime_ms / 1000 / _rate(self._plan.by_id[node])
+
+    def own_s(self, node: int, boot: int, uptime_ms: int) -> float:
+        """The same moment on the node's schedule, which is the time that `Signals` takes."""
+        return _own_s(self._plan.by_id[node], self._boots_s.get((node, boot), 0)) + uptime_ms / 1000
+
+
+def _rate(member: Member) -> float:
+    return 1 + member.clock_ppm / 1e6
+
+
+def _own_s(member: Member, time_s: float) -> float:
+    return round(time_s * _rate(member), 3)
+
+
+def duration_s(plan: Plan) -> float:
+    """How long a run lasts."""
+    scenario = plan.scenario
+    length_s = scenario.run.duration_s
+    if length_s is None:
+        if plan.packets is None:
+            raise InputError(f"{scenario.name}: the run has no end. Set run.duration_s or traffic.packets.")
+        slowest = 1 + scenario.field.clock_ppm / 1e6
+        length_s = (scenario.traffic.start_s + plan.packets * plan.interval_s) * slowest
+        length_s += scenario.run.drain_s
+    each = min(length_s / plan.interval_s, math.inf if plan.packets is None else plan.packets)
+    readings = each * sum(member.is_source for member in plan.members)
+    if length_s > MOST_SECONDS or readings > MOST_READINGS:
+        raise InputError(
+            f"{scenario.name}: {readings:,.0f} readings over {length_s / 86400:,.1f} days is past the "
+            f"limits of {MOST_READINGS:,} readings and 20 years. Lower traffic.packets or run.duration_s."
+        )
+    return max(length_s, 1e-3)
