@@ -42,8 +42,10 @@ class RunReader(BitReader):
             kind = self.number(0)
             if kind not in _STATUS:
                 raise BadFrame("unknown kind of sample")
-            track = Track(unfold(self.number(batch.VALUE_ORDER)), unfold(self.number(batch.SLOPE_ORDER)))
-            track.quiet = int(kind != batch.SENT)
+            track = Track()
+            track.value = unfold(self.number(batch.VALUE_ORDER))
+            track.slope = unfold(self.number(batch.SLOPE_ORDER))
+            track.settle(kind == batch.SENT)
             tracks.append(track)
             values.append(None if kind == batch.FAILED else track.value)
             statuses.append(_STATUS[kind])

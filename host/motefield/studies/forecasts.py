@@ -60,7 +60,8 @@ def score(series: Sequence[float], seed: int) -> dict[str, dict[str, list[float]
 
 def _track_errors(series: Sequence[float], follows_trend: bool, threshold: float) -> list[float]:
     """The errors of the motes' own predictor, when it is corrected only beyond the threshold."""
-    track, errors = Track(round(100 * series[0])), []
+    track, errors = Track(), []
+    track.value = round(100 * series[0])
     for value in series[1:]:
         error = round(100 * value) - track.predict()
         errors.append(-error / 100)

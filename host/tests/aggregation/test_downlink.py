@@ -78,7 +78,7 @@ def test_orders_reach_every_mote_at_20_percent_loss_and_outlast_a_reboot(name, s
     emulation.advance(120_000)
     assert {reading.node for reading in readings} == set(range(1, 8))
     for reading in readings:
-        time_s = emulation.true_s(reading.node, reading.boot, 0) + reading.uptime_ms / 1000
+        time_s = emulation.schedule.own_s(*reading[:3])
         assert reading.values[0] == emulation.signals.values(emulation.plan.by_id[reading.node], time_s)[0]
 
 

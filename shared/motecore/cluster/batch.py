@@ -30,8 +30,8 @@ FAILED = 2
 
 # The orders of the Exp-Golomb codes.
 SPACING_ORDER = 8
-VALUE_ORDER = 12
-SLOPE_ORDER = 4
+VALUE_ORDER = 11
+SLOPE_ORDER = 5
 EXACT_ORDER = 4  # of errors in steps of 1; in wider steps, 0
 
 MOST_SAMPLES = 255
@@ -145,7 +145,7 @@ class Batching(Aggregation):
                 track.correct(error)
             if self._first_us < 0:  # the jump from zero is no trend
                 track.slope = 0
-            track.quiet = int(value is None or not exact)
+            track.settle(exact and value is not None)
             self._put(FAILED if value is None else int(exact), 0)
             self._put(fold(track.value), VALUE_ORDER)
             self._put(fold(track.slope), SLOPE_ORDER)

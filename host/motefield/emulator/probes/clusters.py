@@ -81,7 +81,7 @@ class Clusters(Probe):
         if member is None or not reading.final:
             return
         emulation, layout = self._emulation, member.layout
-        time_s = emulation.true_s(reading.node, reading.boot, 0) + reading.uptime_ms / 1000
+        time_s = emulation.schedule.own_s(*reading[:3])
         for sensor, sensed in enumerate(emulation.signals.values(member, time_s)):
             reported, status, name = (
                 reading.values[sensor],
