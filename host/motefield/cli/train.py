@@ -12,7 +12,8 @@ def command(
     seed: Annotated[int | None, typer.Option(help="Decides the field and every draw.")] = None,
     settings: SetOption = None,
     observations: Annotated[
-        Path | None, typer.Option(metavar="CSV", help="Learn from what a base station has collected.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Learn from observations.csv, or a gateway's database."),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The policy to write [default: a new policy-N.json].")

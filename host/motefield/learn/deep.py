@@ -8,27 +8,33 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from motecore.mac.dpmca import ACTION, AGE, FULL, LAST, PRIORITY, field, fill_inputs
-from motecore.mac.networks import INPUTS, ONE
+from motecore.mac.dpmca import ACTION, AGE, FULL, LAST, OUTSIDE, OWN_CELL, PRIORITY, SIDE, field, fill_inputs
+from motecore.mac.networks import ACTIONS, INPUTS, ONE
 from motecore.mac.ranked import LOST, WON
 
 from ..scenario.mac import MacSettings
 from ..sink.decoders.observations import Observation
-from .models import Adam, DenseModel, Floats, RecurrentModel
+from .models import Adam, Backward, DenseModel, Floats, RecurrentModel
 
 _DISCOUNT = 0.5
+_INTRUSION = 2  # what the most urgent packet earns
 _RATE = 0.005
 _COPY_EVERY = 50
-_FROM_HIGH, _FROM_LOW = 40, 24
+_DRAWS = 40, 24  # in a batch, from the pool of high weights and from that of low ones
 
 Indices = NDArray[np.intp]
 
 
 def reward(step: int, following: int, priorities: int) -> float:
-    """The paper's global, individual and priority parts, less a cost for colliding that urgency lowers."""
-    urgency = field(step, PRIORITY) / max(priorities - 1, 1)
-    own = {WON: 1 + urgency, LOST: -0.25 - 3 * (1 - urgency)}.get(field(following, LAST), 0)
-    return field(following, FULL) + own
+    """The paper's global, individual and priority parts, less a cost for colliding in another's cell.
+
+    The paper punishes no send, so every mote learns to send. If a cell's owner paid too, it would learn
+    to make way for intruders.
+    """
+    outcome = field(following, LAST)
+    intruded = field(step, ACTION) != OWN_CELL or field(step, SIDE) >= OUTSIDE
+    won = 1 + field(step, PRIORITY) / max(priorities - 1, 1)
+    return field(following, FULL) + won * (outcome == WON) - _INTRUSION * (intruded and outcome == LOST)
 
 
 class Replay:
@@ -62,25 +68,28 @@ class Learner:
         self._target = copy.deepcopy(self.model)
         self._adam = Adam(self.model.layers)
         self._descents = 0
-        self._recent: dict[int, tuple[int, deque[int]]] = {}  # by mote: its last frame, and the steps to it
+        self._recent: dict[tuple[int, int], tuple[int, deque[int]]] = {}  # a mote's last frame, and its steps
         self._inputs = cache(self._inputs_of)
 
-    def take(self, observations: Iterable[Observation]) -> None:
-        """Each step that follows the mote's step of the frame before makes an experience."""
+    def take(self, observations: Iterable[Observation], source: int = 0) -> None:
+        """Each step makes an experience once the mote's next is known. `source` tells fields apart."""
         windows = []
         for node, frame, step in observations:
-            last_frame, steps = self._recent.get(node) or (frame, deque(maxlen=self._length))
-            if (frame - last_frame) & 0xFFFF != 1:
+            last_frame, steps = self._recent.get((source, node)) or (frame, deque(maxlen=self._length))
+            if steps and (frame - last_frame) & 0xFFFF != 1:
+                # The last step ended a report, so its packet arrived. One like it stands in for the next.
+                steps.append(steps[-1] & ~(AGE[1] << AGE[0] | LAST[1] << LAST[0]) | WON << LAST[0])
+                windows.append(list(steps))
                 steps.clear()
             steps.append(step)
-            self._recent[node] = frame, steps
+            self._recent[source, node] = frame, steps
             if len(steps) > 1:
-                windows.append([-1] * (self._length - len(steps)) + list(steps))
+                windows.append(list(steps))
         if not windows:
             return
         replay = self.replay
         at = (replay.added + np.arange(len(windows))) % len(replay.actions)
-        table = np.array(windows)
+        table = np.array([[-1] * (self._length - len(window)) + window for window in windows])
         distinct, which = np.unique(table, return_inverse=True)
         replay.inputs[at] = np.array([self._inputs(int(step)) for step in distinct])[
             which.reshape(table.shape)
@@ -91,28 +100,33 @@ class Learner:
         replay.added += len(windows)
         if self._recurrent:
             for part in np.array_split(at, len(at) // 10_000 + 1):
-                self._errors(part, 0)
+                self._errors(part)
 
     def descend(self, times: int, left: float) -> None:
         """Learn from so many batches. The rate falls with `left`, the share of training still to come."""
         replay, random = self.replay, self._random
         if not len(replay):
             return
-        pools = replay.pools() if self._recurrent else ()
+        pools: tuple[Indices, ...] = replay.pools() if self._recurrent else ()
         if not (pools and all(map(len, pools))):
             pools = (np.arange(len(replay)),) * 2
+        # Collisions crowd the high pool. Unless each draw counts for its pool's size, they seem commoner
+        # than they are.
+        shares = np.array([len(pool) for pool in pools]) / sum(map(len, pools))
+        importance = np.repeat(shares / _DRAWS, _DRAWS)
         for _ in range(times):
-            sizes = _FROM_HIGH, _FROM_LOW
-            batch = [
-                pool[random.integers(len(pool), size=size)] for pool, size in zip(pools, sizes, strict=True)
-            ]
-            self._errors(np.concatenate(batch), _RATE * min(1, 0.1 + 2 * left))
+            draws = zip(pools, _DRAWS, strict=True)
+            batch = np.concatenate([pool[random.integers(len(pool), size=size)] for pool, size in draws])
+            errors, backward = self._errors(batch)
+            slope = np.zeros((len(batch), ACTIONS))
+            slope[np.arange(len(batch)), replay.actions[batch]] = errors * importance
+            self._adam.descend(backward(slope), _RATE * min(1, 0.1 + 2 * left))
             self._descents += 1
             if self._descents % _COPY_EVERY == 0:
                 self._target = copy.deepcopy(self.model)
 
-    def _errors(self, at: Indices, rate: float) -> None:
-        """Weigh some experiences by their errors, and with a `rate` descend on those."""
+    def _errors(self, at: Indices) -> tuple[Floats, Backward]:
+        """The errors of some experiences, whose sizes become their weights."""
         replay, rows = self.replay, np.arange(len(at))
         inputs: Floats = replay.inputs[at].swapaxes(0, 1) / ONE
         carried = replay.carried[at].swapaxes(0, 1).astype(float)
@@ -120,10 +134,7 @@ class Learner:
         values, backward = self.model.values(inputs[:-1], carried[:-1])
         errors = values[rows, replay.actions[at]] - replay.rewards[at] - _DISCOUNT * future.max(axis=1)
         replay.weights[at] = np.abs(errors)
-        if rate:
-            slope = np.zeros_like(values)
-            slope[rows, replay.actions[at]] = errors / len(at)
-            self._adam.descend(backward(slope), rate)
+        return errors, backward
 
     def _inputs_of(self, step: int) -> list[int]:
         inputs = [0] * INPUTS

@@ -8,6 +8,7 @@ from typing import TextIO
 import numpy as np
 
 from motecore.mac import dpmca, ranked
+from motecore.mac.networks import ACTIONS
 
 from ..scenario.mac import MacSettings
 from ..sink.decoders.observations import Observation
@@ -22,6 +23,7 @@ _FIELDS = {
     "occupancy": dpmca.OCCUPANCY,
     "action": dpmca.ACTION,
 }
+_MOST = 500_000  # the latest are used
 COLUMNS = ("node", "frame", *_FIELDS)
 
 
@@ -33,6 +35,16 @@ def write_observations(file: TextIO, observations: Iterable[Observation]) -> Non
 
 
 def read_observations(path: Path, mac: MacSettings) -> list[Observation]:
+    """From a .csv file, or from a gateway's database."""
+    if path.suffix.lower() != ".csv":
+        from ..gateway.database import Database
+
+        with Database(path, "ro") as database:
+            rows = database.execute(
+                "SELECT node, frame, step FROM observations ORDER BY rowid DESC LIMIT ?", (_MOST,)
+            )
+            return [Observation(*row) for row in rows if dpmca.field(row[2], dpmca.ACTION) < ACTIONS][::-1]
+
     from ..tables import read_table
 
     table = read_table(path, dict.fromkeys(COLUMNS, ()), required=COLUMNS)
@@ -42,4 +54,4 @@ def read_observations(path: Path, mac: MacSettings) -> list[Observation]:
     for name, (shift, mask) in _FIELDS.items():
         steps |= np.array(table.integers(name, 0, most.get(name, mask)), int) << shift
     nodes, frames = (table.integers(name, 0, 0xFFFF) for name in COLUMNS[:2])
-    return list(map(Observation, nodes, frames, steps.tolist()))
+    return list(map(Observation, nodes, frames, steps.tolist()))[-_MOST:]

@@ -35,6 +35,7 @@ _SENDS = {1: 30_000, 2: 70_000, 5: 170_000}  # that broadcasting nodes make, by 
 _TRUSTED = 3  # visits from which a Q value counts as learned
 
 Progress = Callable[[float], None]
+Learned = tuple[list[int], dict[str, Any]]  # the weights, and facts for `Policy.trained_on`
 
 
 def train(
@@ -62,30 +63,30 @@ def train(
             raise InputError(f"{out} exists and is not a policy. Give --out another name.") from None
     progress = progress or (lambda share: None)
     if observations:
-        weights, experiences = _from_file(loaded, Path(observations), progress)
+        weights, facts = _from_file(loaded, Path(observations), progress)
     else:
-        weights, experiences = (_table if kind == "qsps" else _network)(loaded, progress)
-    if experiences < LEAST_EXPERIENCES:
+        weights, facts = (_table if kind == "qsps" else _network)(loaded, progress)
+    if (experiences := facts["experiences"]) < LEAST_EXPERIENCES:
         cure = "Collect more from busy motes" if observations else "Check that the nodes hear the first sink"
         raise InputError(
             f"{observations or loaded.name} gave {experiences} experiences, and training needs "
             f"{LEAST_EXPERIENCES:,}. {cure}."
         )
-    origin = {"scenario": loaded.name, "seed": loaded.seed, "experiences": experiences}
+    origin = {"scenario": loaded.name, "seed": loaded.seed} | facts
     policy = Policy.model_validate({"protocol": kind, "trained_on": origin, "weights": weights})
     if out:
         write_whole(Path(out), policy.text().encode())
     return policy
 
 
-def _from_file(scenario: Scenario, path: Path, progress: Progress) -> tuple[list[int], int]:
+def _from_file(scenario: Scenario, path: Path, progress: Progress) -> Learned:
     observations = read_observations(path, scenario.mac)
     learner = Learner(scenario.mac, max(len(observations), 1), stream(scenario.seed, "training"))
     learner.take(observations)
     for done in range(_ROUNDS):
         learner.descend(2 * _DESCENTS, 1 - done / _ROUNDS)
         progress((done + 1) / _ROUNDS)
-    return learner.model.weights(), learner.replay.added
+    return learner.model.weights(), {"experiences": learner.replay.added}
 
 
 def _endless(scenario: Scenario, settings: Mapping[str, Any]) -> Emulation:
@@ -97,30 +98,41 @@ def _endless(scenario: Scenario, settings: Mapping[str, Any]) -> Emulation:
     return emulation
 
 
-def _network(scenario: Scenario, progress: Progress) -> tuple[list[int], int]:
-    """Always-busy motes run the fixed-point network and report; after each round they get a better one."""
-    busy: dict[str, Any] = {"mac.observe": True, "traffic.backlog": 0, "aggregation": None}
-    busy |= dict.fromkeys(["mac.period_s", "mac.slot_s", "mac.frame_bytes"])  # reports need longer cells
-    period_s = schedule_of(Plan(load(scenario, busy))).core["period_us"] / 1e6
-    emulation = _endless(scenario, busy | {"traffic.interval_s": period_s})
-    emulation.probes.append(collector := Observations())
-    macs = [mote.node.mac for mote in emulation.motes if isinstance(mote.node.mac, Dpmca)]
+def _network(scenario: Scenario, progress: Progress) -> Learned:
+    """Motes run the fixed-point network and report; after each round they get a better one.
+
+    One field is always busy. Another is half idle, or the network would take quiet cells for collisions.
+    """
+    reporting: dict[str, Any] = {"mac.observe": True, "traffic.backlog": 0, "aggregation": None}
+    reporting |= dict.fromkeys(["mac.period_s", "mac.slot_s", "mac.frame_bytes"])  # reports need longer cells
+    grid = schedule_of(Plan(load(scenario, reporting))).core
+    period_s = grid["period_us"] / 1e6
+    busy, quiet = (
+        _endless(scenario, reporting | {"traffic.interval_s": periods * period_s})
+        for periods in (1, 2.1 * max(1, grid["motes"] / grid["cells"]))
+    )
     learner = Learner(scenario.mac, _REPLAYED, stream(scenario.seed, "training"))
-    frames = max(2, round(_DECISIONS / _ROUNDS / max(len(macs), 1)))
+    frames = max(2, round(_DECISIONS / _ROUNDS / grid["motes"]))
+    delivered = [0]
     for done in range(_ROUNDS):
         weights = learner.model.weights()
-        for mac in macs:
-            mac.network.weights = weights
-            mac.explore_per_mille = _epsilon_per_mille(scenario.mac.kind, done)
-        emulation.advance(emulation.now_s + frames * period_s)
-        learner.take(collector.collected)
-        collector.collected.clear()
+        for source, emulation in enumerate((busy, quiet)):
+            for mote in emulation.motes:
+                if isinstance(mac := mote.node.mac, Dpmca):
+                    mac.network.weights = weights
+                    mac.explore_per_mille = _epsilon_per_mille(scenario.mac.kind, done)
+            emulation.probes = [reports := Observations()]
+            emulation.advance(emulation.now_s + frames * period_s)
+            learner.take(reports.collected, source)
         learner.descend(_DESCENTS, 1 - done / _ROUNDS)
         progress((done + 1) / _ROUNDS)
-    return learner.model.weights(), learner.replay.added
+        delivered.append(busy.ledger.delivered)
+    tenths = np.diff(delivered[:: _ROUNDS // 10]) / (_ROUNDS // 10 * frames * grid["cells"])
+    facts = {"experiences": learner.replay.added, "utilisation_by_tenth": tenths.round(3).tolist()}
+    return learner.model.weights(), facts
 
 
-def _table(scenario: Scenario, progress: Progress) -> tuple[list[int], int]:
+def _table(scenario: Scenario, progress: Progress) -> Learned:
     """At several loads, every node's decisions go into one table of the means of recent targets."""
     table = [0] * NETWORK_OF["qsps"]
     visits: Counter[int] = Counter()
@@ -150,7 +162,7 @@ def _table(scenario: Scenario, progress: Progress) -> tuple[list[int], int]:
                 mac.explore_per_mille = _epsilon_per_mille("qsps", done)
             emulation.advance(emulation.now_s + round_s)
         progress((done + 1) / _ROUNDS)
-    return _completed(table, visits), visits.total()
+    return _completed(table, visits), {"experiences": visits.total()}
 
 
 def _epsilon_per_mille(kind: str, done: int) -> int:

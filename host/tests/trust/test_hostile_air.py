@@ -28,6 +28,7 @@ WATER = {"field.size_m": [5000, 2500, 40], "traffic.interval_s": 600}
 COLUMN = {"field.size_m": [300, 300, 3000], "traffic.interval_s": 600}
 CLUSTERS = {"aggregation.batch": 2, "field.size_m": [330, 200, 0]}
 ROUNDS = {"field.size_m": [60, 60, 0], "routing.protocol": "none"}
+ROAD = {"field.size_m": [300, 21, 0], "traffic.interval_s": 0.02}
 STACKS = {
     "eerfq-plus": ("harbour", WATER),
     "batch": ("harbour", WATER | {"aggregation": {"scheme": "elmda-plus", "batch": 2}}),
@@ -35,6 +36,8 @@ STACKS = {
     "elmda-plus": ("greenhouse", CLUSTERS),
     **{name: ("greenhouse", ROUNDS | {"aggregation.scheme": name}) for name in ("elmda", "sep")},
     "posterior": ("yard", {"field.size_m": [100, 100, 0]}),
+    "dpmca": ("factory", {"mac.observe": True, "mac.cells": 4}),
+    **{name: ("highway", {"mac.protocol": name} | ROAD) for name in ("qsps", "lookahead-sps", "sps")},
 }
 
 

@@ -24,6 +24,7 @@ FULL = 8, 1  # every cell carried a frame last time
 OCCUPANCY = 4, 15  # of the rank's cell, lately
 ACTION = 0, 3
 
+OUTSIDE = 2  # the least SIDE of a rank that has no cell
 _SIDES = (-ONE, -ONE // 2, ONE // 2, ONE)
 
 
@@ -58,7 +59,7 @@ class Dpmca(Ranked):
             | self.beacon[self.table_at + self.place] >> 4 << ENTRY[0]
             | self.age << AGE[0]
             | self.last << LAST[0]
-            | max(0, min(rank - cells + 2, 3)) << SIDE[0]
+            | max(0, min(rank - cells + OUTSIDE, 3)) << SIDE[0]
             | (0 if spare else 1) << FULL[0]
             | self._occupancy[rank % cells] >> 4 << OCCUPANCY[0]
         )

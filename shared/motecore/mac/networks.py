@@ -1,4 +1,4 @@
-"""A trained policy's network, in fixed point. A decision allocates nothing, and stays under 2**30.
+"""A trained policy's network, in fixed point. A decision allocates nothing.
 
 Inputs and units count 1/256ths, and so do weights. The weights are one list: layer after layer,
 unit after unit, each a bias and then a weight for each input.

@@ -10,8 +10,7 @@ if TYPE_CHECKING:
     from ..layer import Settings
     from ..node import Node
 
-_DOUBTED = const(2)  # a mote that lets this many of its cells pass in a row is taken to be idle or gone
-_RETRIED = const(4)  # and is tried again once in this many lifetimes
+_DOUBTED = const(2)  # a mote that lets this many of its cells pass in a row is taken to be idle
 
 
 class Station(Star):
@@ -65,17 +64,13 @@ class Station(Star):
         claims = [self.claim(table[place], place) for place in range(self.motes)]
         least = sorted(claims)[max(self.motes - self.cells, 0)]
         for place in range(self.motes):
+            passed = claims[place] >= least
             if self._announced[place]:
                 table[place] = (self._announced[place] - 1) << 4 | 1
                 self._announced[place] = unused[place] = 0
-                continue
-            if claims[place] >= least:
-                unused[place] = min(unused[place] + 1, _DOUBTED)
-                if unused[place] == _DOUBTED:
-                    table[place] &= 15
-            if (table[place] >> 1 & 7) + 1 < self.lifetime:
-                table[place] += 2
-            elif unused[place] < _DOUBTED or (self.number // self.lifetime + place) % _RETRIED == 0:
-                table[place] = self.unknown << 4
+            elif passed and unused[place] + 1 >= _DOUBTED:
+                table[place] = 0  # to the back, so idle motes take turns in the cells that are left
             else:
-                table[place] = 0
+                unused[place] += passed
+                expired = (table[place] >> 1 & 7) + 1 >= self.lifetime
+                table[place] = self.unknown << 4 if expired else table[place] + 2

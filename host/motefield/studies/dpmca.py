@@ -1,0 +1,206 @@
+"""The experiments of the DRL-DPMCA paper, with two more rivals: tuned ALOHA and the rank rule."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..learn.training import train
+from ..scenario.files import load
+from ..scenario.model import Scenario
+from . import Claim, Curve, Figure, Findings, Results, Study, difference, number, verdict
+from .access import NO_CAPTURE, joining, mean, means, measure, over_time, table
+
+SLOT = "mac.protocol"
+
+SIZES = ((6, 3, 3), (20, 10, 7), (50, 20, 15))  # motes, cells, priorities
+_TUNED, _NAIVE = "tuned ALOHA", "naive ALOHA"
+_LEARNERS = ("dpmca", "dqn")
+_UNSEEN = 1000  # added to a training seed, for the field on which its policy is measured
+_PERIOD_S = 0.2
+_COLUMNS = {
+    "utilisation": "utilisation",
+    "busy_cells": "cells with a sender",
+    "conflict": "conflict G",
+    "least_conflict_ratio": "least-conflict ratio K",
+    "urgent_access": "urgent access",
+    "priority_weight": "priority weight",
+}
+
+
+def sized(motes: int, cells: int, priorities: int) -> dict[str, int]:
+    return {"field.nodes": motes + 1, "mac.cells": cells, "mac.priorities": priorities}
+
+
+def train_and_measure(scenario: Scenario) -> dict[str, Any]:
+    unseen: dict[str, Any] = {"seed": scenario.seed + _UNSEEN}
+    if scenario.mac.protocol not in _LEARNERS:
+        return measure(load(scenario, unseen)) | {"training": None}
+    with tempfile.TemporaryDirectory() as folder:
+        policy = train(scenario, out=(path := Path(folder, "policy.json")))
+        found = measure(load(scenario, unseen | {"mac.policy": path}))
+    return found | {"training": policy.trained_on["utilisation_by_tenth"]}
+
+
+def reproduce(study: Study) -> Findings:
+    frames, seeds = (1000, range(1, 11)) if study.full else (200, range(1, 4))
+    protocols = study.contenders(*_LEARNERS, "rank")
+    protocols[_TUNED] = {SLOT: "slotted-aloha"}
+    protocols[_NAIVE] = {SLOT: "slotted-aloha", "mac.send_probability": 1}
+    settings = {
+        "link": NO_CAPTURE,
+        "mac.like": "dpmca",
+        "mac.period_s": _PERIOD_S,
+        "mac.warm_up_s": 20 * _PERIOD_S,
+    }
+    settings |= {"traffic.interval_s": _PERIOD_S, "run.duration_s": (frames + 20) * _PERIOD_S}
+
+    def runs(vary: dict[str, Any], seeds: Any, **options: Any) -> Results:
+        changes = settings | options.pop("settings", {})
+        return study.runs("factory", {"protocol": protocols} | vary, seeds, settings=changes, **options)
+
+    by_size = runs({"size": {str(size): sized(*size) for size in SIZES}}, seeds, measure=train_and_measure)
+    counts = (15, 20, 25, 30, 35, 40, 45, 50) if study.full else (15, 25, 35, 50)
+    by_count = runs({"motes": {count: sized(count, 10, 7) for count in counts}}, seeds, measure=measure)
+    step = {"faults": joining(range(26, 51), (frames + 20) * _PERIOD_S / 2)}
+    stepped = runs({}, [1], settings=step, measure=measure)
+    largest = by_size.where({"size": str(SIZES[-1])})
+    joins = "Half of the 50 motes are off until mid-run. The base station spends cells on polling them."
+    return Findings(
+        "DRL-DPMCA",
+        "Deep reinforcement learning for dynamic-priority multichannel access, doi 10.1109/TII.2021.3139349",
+        _claims(by_size, by_count),
+        [
+            *(
+                table(f"Motes, cells, priorities: {size}", at, _COLUMNS)
+                for size, at in by_size.by("size").items()
+            ),
+            _training(largest),
+            *(
+                by_count.figure(
+                    f"{label.capitalize()} in 10 cells", "motes", metric, by="protocol", y_label=label
+                )
+                for metric, label in (
+                    ("priority_weight", "priority weight"),
+                    ("urgent_access", "urgent access"),
+                )
+            ),
+            *(
+                _delays(by_count, figure, priority)
+                for figure in ("mean", "deviation")
+                for priority in (0, -1)
+            ),
+            over_time("Utilisation as the load steps", stepped, "utilisation", "utilisation", joins),
+            over_time("Urgent access as the load steps", stepped, "urgent_access", "urgent access", joins),
+        ],
+        f"The factory scenario on a radio without capture, {len(seeds)} seeds of {frames:,} periods "
+        "(--full: 10 of 1,000). At the paper's three sizes each seed trains its own fixed-point policy, "
+        "which is measured on another field. The other figures use the policies that ship, with no "
+        "retraining. The rank rule, which learns nothing, and tuned ALOHA are not in the paper.",
+    )
+
+
+def _claims(by_size: Results, by_count: Results) -> list[Claim]:
+    sizes = list(by_size.by("size").values())
+    smallest, largest = sizes[0], sizes[-1]
+
+    def lead(results: Results, rival: str, metric: str) -> Any:
+        ours, theirs = (results.where({"protocol": name}).values(metric) for name in ("dpmca", rival))
+        return difference(ours, theirs)
+
+    def at_sizes(protocol: str, metric: str) -> str:
+        return ", ".join(f"{number(100 * mean(at, protocol, metric))}%" for at in sizes)
+
+    def delay(protocol: str, figure: str, priority: int) -> float:
+        values = by_count.where({"protocol": protocol}).values(
+            lambda row: row[f"probe.delay.{figure}"][priority]
+        )
+        return float(np.mean([value for value in values if value is not None]))
+
+    def delays(figure: str, priority: int) -> str:
+        return ", ".join(f"{name} {number(delay(name, figure, priority))}" for name in (*_LEARNERS, _TUNED))
+
+    rivals = ("dqn", _TUNED)
+    first, rival_first = (_curve(largest, name)[0] for name in _LEARNERS)
+    return [
+        Claim(
+            "Utilisation is near 100% at every size, with the least possible conflict",
+            f"{at_sizes('dpmca', 'utilisation')}; least conflict in "
+            f"{at_sizes('dpmca', 'least_conflict_ratio')} of periods",
+            verdict(*(mean(at, "dpmca", "utilisation") >= 0.99 for at in sizes)),
+        ),
+        Claim(
+            "With 50 devices, utilisation is 7.31% above DQN's and 55.72% above ALOHA's",
+            means(largest, ("dpmca", *rivals), "utilisation"),
+            verdict(
+                mean(largest, "dpmca", "utilisation") >= 1.05 * mean(largest, "dqn", "utilisation"),
+                mean(largest, "dpmca", "utilisation") >= 1.5572 * mean(largest, _TUNED, "utilisation"),
+            ),
+        ),
+        Claim(
+            "ALOHA reaches about 75% in a small network",
+            f"{means(smallest, [_TUNED], 'utilisation')}. Counting collided cells as used: "
+            f"{means(smallest, [_TUNED, _NAIVE], 'busy_cells')}",
+            verdict(mean(smallest, _TUNED, "utilisation") >= 0.7),
+        ),
+        Claim(
+            "It converges faster than DQN",
+            f"utilisation in the first tenth of training: dpmca {number(first)}, dqn {number(rival_first)}. "
+            "Its stepped epsilon starts at 0.5, and DQN's is 0.1",
+            verdict(first > rival_first),
+        ),
+        Claim(
+            "Urgent packets get through 73% of the time or more",
+            at_sizes("dpmca", "urgent_access"),
+            verdict(*(mean(at, "dpmca", "urgent_access") >= 0.73 for at in by_count.by("motes").values())),
+        ),
+        Claim(
+            "Urgent access is about 30% above DQN's and 60% above ALOHA's",
+            f"with 50 devices: {means(largest, ('dpmca', *rivals), 'urgent_access')}",
+            verdict(
+                mean(largest, "dpmca", "urgent_access") >= 1.25 * mean(largest, "dqn", "urgent_access"),
+                mean(largest, "dpmca", "urgent_access") >= 1.6 * mean(largest, _TUNED, "urgent_access"),
+            ),
+        ),
+        Claim(
+            "Its priority weight is the least",
+            f"with 50 devices: {means(largest, ('dpmca', *rivals), 'priority_weight', 1, '')}",
+            verdict(*(lead(largest, rival, "priority_weight").below(0) for rival in rivals)),
+        ),
+        Claim(
+            "Urgent packets wait less, and more steadily, than under ALOHA; the least urgent wait longer",
+            f"in periods, the most urgent: {delays('mean', -1)}; the least: {delays('mean', 0)}",
+            verdict(
+                *(delay("dpmca", figure, -1) < delay(_TUNED, figure, -1) for figure in ("mean", "deviation")),
+                delay("dpmca", "mean", 0) > delay(_TUNED, "mean", 0),
+            ),
+        ),
+        Claim(
+            "Beyond the paper: learning does better than the rank rule",
+            f"urgent access: dpmca {at_sizes('dpmca', 'urgent_access')}; "
+            f"rank {at_sizes('rank', 'urgent_access')}",
+            verdict(*(lead(at, "rank", "urgent_access").above(0) for at in sizes)),
+        ),
+    ]
+
+
+def _curve(results: Results, protocol: str) -> list[float]:
+    rows = results.where({"protocol": protocol}).rows
+    return [float(value) for value in np.mean([row["training"] for row in rows], axis=0)]
+
+
+def _training(results: Results) -> Figure:
+    curves = [Curve(name, list(range(5, 100, 10)), _curve(results, name)) for name in _LEARNERS]
+    caption = "With 50 motes. Random actions are included, so neither reaches what its finished policy does."
+    return Figure("Training", "training done (%)", "utilisation", curves, caption=caption)
+
+
+def _delays(results: Results, figure: str, priority: int) -> Figure:
+    return results.figure(
+        f"Delay of the {'most' if priority else 'least'} urgent packets: {figure}",
+        "motes",
+        lambda row: row[f"probe.delay.{figure}"][priority],
+        by="protocol",
+        y_label="periods",
+    )
