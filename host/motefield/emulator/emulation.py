@@ -200,5 +200,5 @@ def _check_board(scenario: Scenario) -> None:
     if scenario.energy.model == "board" and not fits(scenario.board, kind):
         raise InputError(
             f"{scenario.name}: the board {scenario.board} has no {kind} link, so its currents would give "
-            f'wrong battery figures. Set board = "{board_for(kind)}", or change link.kind.'
+            f'wrong battery figures. Set board = "{board_for(kind)}", or change link.kind too.'
         )

@@ -1,4 +1,4 @@
-"""Settings that follow from others, so that one `--set` is enough to change a link, a board or a region."""
+"""Settings that follow from others, so that one `--set` is enough to change a link or a region."""
 
 import logging
 from typing import Any
@@ -27,10 +27,8 @@ def board_for(kind: str) -> str:
 
 def make_way(data: Data, changes: Data) -> None:
     """Take from a scenario's `data` what `changes` would leave senseless. Neither is checked yet."""
-    kind, board = _kind(data), changes.get("board")
+    kind = _kind(data)
     wanted = _table(changes, "link").get("kind", kind)
-    if "kind" not in _table(changes, "link") and isinstance(board, str) and not fits(board, kind):
-        wanted = load_board(board).link.kind
     if wanted != kind and isinstance(wanted, str) and wanted in links.KINDS:
         takes = links.KINDS[wanted].defaults.keys()
         kept = {"loss", *(takes & _OF_THE_PLACE if wanted in _CHIP_OF else takes)}

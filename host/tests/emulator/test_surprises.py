@@ -26,13 +26,12 @@ def series(tmp_path, values, step_s=600):
     [
         ("greenhouse", {"link.kind": "nm3"}, "pico-nm3", "nm3"),
         ("harbour", {"link.kind": "XBee"}, "pico-xbee", "xbee"),
-        ("yard", {"board": "pico-xbee"}, "pico-xbee", "xbee"),
         ("yard", {"board": "heltec-v3"}, "heltec-v3", "lora"),
         ("factory", {"link.kind": "disc"}, "pico-sx1262", "disc"),
         ("ns3-uan", {"board": "pico-xbee"}, "pico-xbee", "thorp"),
     ],
 )
-def test_board_and_link_change_together(scenario, settings, board, kind):
+def test_the_board_follows_the_link(scenario, settings, board, kind):
     loaded = motefield.load(scenario, settings)
     assert (loaded.board, loaded.link.kind) == (board, kind)
 
@@ -46,8 +45,8 @@ def test_a_new_link_keeps_the_place_and_a_new_region_brings_its_band(tmp_path):
 
 
 def test_a_board_of_another_link_gives_no_battery_figures():
-    with pytest.raises(motefield.InputError, match='Set board = "pico-xbee"'):
-        summary("harbour", {"link.kind": "xbee", "board": "pico-nm3"})
+    with pytest.raises(motefield.InputError, match='Set board = "pico-nm3"'):
+        summary("harbour", {"board": "heltec-v3"})
 
 
 def test_no_sinks_means_none():
