@@ -47,11 +47,11 @@ def test_a_reminder_of_a_packet_that_never_arrived_brings_the_packet_again():
     assert rig.delivered == [key]
 
 
-def test_on_a_modem_with_a_long_preamble_only_the_sink_sends_an_ack():
-    rig = plus(chain(4), link=SLOW_START)
-    keys = [rig.run(10).submit(3) for _ in range(2)]
+def test_relays_send_acks_only_while_packets_follow_each_other_closely():
+    rig = plus(chain(4))
+    keys = [rig.run(1).submit(3) for _ in range(2)]
     assert rig.run(60).delivered == keys
-    assert [frame[2] for _, frame in rig.sent if frame[0] == ACK] == [0, 0]
+    assert [frame[2] for _, frame in rig.sent if frame[0] == ACK] == [0, 2, 1, 0]
 
 
 def test_packets_go_round_a_dead_relay():

@@ -77,7 +77,7 @@ class Gradient:
 
     def judge(self, answered: bool) -> None:
         """How a frame sent to `used` fared. A miss counts for little, as it is most often a collision."""
-        self.strain = self.strain * 3 // 4 if answered else min(self.strain + 2, _MOST_STRAIN)
+        self.strain = self.strain * 5 // 8 if answered else min(self.strain + 2, _MOST_STRAIN)
         entry = self.entries.get(self.used)
         if entry:
             entry[_RECORD] = entry[_RECORD] * 3 // 4 if answered else min(entry[_RECORD] + 2, 255)
@@ -92,7 +92,7 @@ class Gradient:
         self._ranked = tick
         own = fee(self._node.energy)
         crossing = self._crossing
-        switch = _SWITCH + self.strain // 4  # under congestion, each further path only adds collisions
+        switch = _SWITCH + self.strain // 2  # under congestion, each further path only adds collisions
         cheapest = NO_COST - own
         best = worst = dearest = -1
         for peer, (price, heard, weakness, record, misses) in self.entries.items():

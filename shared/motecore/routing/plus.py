@@ -2,7 +2,7 @@
 
     every frame   kind, sender u16, cost u16
     0x42 data     ... hops u8, energy u8, next hop u16, packet (in a reminder, only its key)
-    0x43 ack      ... hops u8, key
+    0x43 ack      ... hops u8, key (from a sink that a duty cycle held back, up to 8 keys)
     0x44 hello, 0x45 ask
 
 A node keeps each packet that it has taken until another has it. What it cannot take it refuses, so
@@ -10,7 +10,7 @@ overload and lost routes push back to the sources instead of losing packets on t
 """
 
 from ..compat import const
-from ..frame.packet import LEAST_BYTES
+from ..frame.packet import KEY_BYTES, LEAST_BYTES
 from ..port import NEVER, NO_ROUTE, QUEUE_FULL, SENT, TOO_LONG
 from .base import Routing
 from .beacons import Backoff, Beacons
@@ -28,6 +28,7 @@ _ACK = const(0x43)
 _HEAD = const(9)
 _KEY_END = const(13)
 _ACK_BYTES = const(10)
+_MOST_OWED = const(28)
 
 _RELAYED = const(12)  # room for others' packets
 _TRIES = const(12)  # sends in a row without an answer, before a node rests and asks around
@@ -64,6 +65,7 @@ class EerfqPlus(Routing):
         self._access_us = 0  # what a send takes here beyond its airtime; neighbours are taken to be alike
         self._frame = b""  # the last whole data frame heard, whoever it was for
         self._frame_at = 0
+        self._owed = b""  # at a sink: the keys that it had no duty cycle left to acknowledge
 
         # Of the packet last sent.
         self._key = b""
@@ -118,7 +120,10 @@ class EerfqPlus(Routing):
     # Receiving
 
     def _heard_ack(self, now: int, frame: bytes, level: "int | None") -> None:
-        self._heard_of(now, frame[6:_ACK_BYTES], frame[5] if self.learn(now, frame, level) else None)
+        hops = frame[5] if self.learn(now, frame, level) else None
+        if self._custody.packets:
+            for at in range(6, len(frame), KEY_BYTES):
+                self._heard_of(now, frame[at : at + KEY_BYTES], hops)
 
     def _heard_data(self, now: int, frame: bytes, level: "int | None") -> None:
         node = self.node
@@ -130,8 +135,11 @@ class EerfqPlus(Routing):
         if frame[7] << 8 | frame[8] == node.id:
             self.gradient.hear(now, frame[1] << 8 | frame[2], NO_COST, level)  # its route is through us
             self._beacons.spurned = 0
-            if self._lawful(now, _ACK_BYTES):
-                self._offered(now, frame[_HEAD:_KEY_END], frame[5] + 1 & 255)
+            key = frame[_HEAD:_KEY_END]
+            if self._lawful(now, _ACK_BYTES + len(self._owed)):
+                self._offered(now, key, frame[5] + 1 & 255)
+            elif node.is_sink and frame is self._frame and key not in self._owed:
+                self._owed = (key + self._owed)[: min(_MOST_OWED, node.mtu() - _ACK_BYTES & -KEY_BYTES)]
             return
         cost = self.learn(now, frame, level)
         self._quiet_until = max(self._quiet_until, now + self._answer_us(len(frame)) * 3 // 4)
@@ -170,12 +178,13 @@ class EerfqPlus(Routing):
             elif (
                 self._state == _READY
                 and len(custody.packets) == 1
-                and (self._calm(now) or not self._cheap(size))
+                and self._calm(now)
                 and self._lawful(now, size)
             ):
                 self._send(now)  # the forwarded packet serves as its own acknowledgement
                 return
-        node.mac.send(now, beacons.head(now, _ACK) + bytes((hops,)) + key, urgent=True)
+        node.mac.send(now, beacons.head(now, _ACK) + bytes((hops,)) + key + self._owed, urgent=True)
+        self._owed = b""
         self._proceed(now)
 
     def _looped(self, now: int) -> None:
@@ -283,12 +292,14 @@ class EerfqPlus(Routing):
             _ACK_BYTES if self._cheap(size) else size
         )
 
-    def _gap_us(self, halves: int) -> int:
-        """A random pause, of at least so many halves of a hop's time. It doubles with each 4 of strain."""
+    def _gap_us(self, hops: int) -> int:
+        """A random pause, of at least so many hops' time. It doubles with each 4 of strain."""
         link = self.node.link
         strain = self.gradient.strain
         hop_us = self.node.airtime_us(self._size) + link.reach_us + link.turnaround_us
-        return hop_us * halves // 2 + self.node.rng.below(hop_us * (4 + strain % 4) << strain // 4 >> 2)
+        if self.node.clear_at and not hops:  # the next hop may be waiting for its duty cycle
+            hop_us *= 64
+        return hop_us * hops + self.node.rng.below(hop_us * (4 + strain % 4) << strain // 4 >> 2)
 
     def _lawful(self, now: int, size: int) -> bool:
         clear_at = self.node.clear_at
