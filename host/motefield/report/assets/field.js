@@ -36,7 +36,7 @@ motefield.scripts["field.js"] = (element, _, layout, { names, roles, deep, chang
       group("battery not known", (node) => alive[node] && !fixed(node) && battery[node] === null, () => ({ size, color: "#8fa9bf" })),
       group("sinks", (node) => alive[node] && roles[node] === "sink", () => ({ size: size + 4, symbol: "diamond", color: "#0d2c44" })),
       group("anchors", (node) => alive[node] && roles[node] === "anchor", () => ({ size, symbol: "square", color: "#009e73" })),
-      group("down", (node) => !alive[node], () => ({ size: type === "scatter3d" ? size / 2 : size, symbol: "x", color: "#555" })),
+      group("down", (node) => !alive[node], () => ({ size, symbol: type === "scatter3d" ? "circle-open" : "x", color: "#555" })),
     ];
   };
 
