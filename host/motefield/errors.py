@@ -6,4 +6,4 @@ class InputError(ValueError):
 
 
 class RunError(RuntimeError):
-    """Good input that could not be carried out: a busy port, a missing program, a full disk. Exit status 1."""
+    """Good input that could not be carried out: a busy port, a missing program. Exit status 1."""

@@ -50,5 +50,6 @@ def _install(prefix: Path) -> None:
         except Exception as error:  # rattler's errors share no base class
             if not prefix.exists():  # else another process finished first
                 raise RunError(
-                    f"could not fetch MicroPython {_NAME} ({error}). Put its unix port on PATH as `micropython`."
+                    f"could not fetch MicroPython {_NAME} ({error}). "
+                    "Put its unix port on PATH as `micropython`."
                 ) from error

@@ -61,7 +61,7 @@ class Sink:
         self._by_emit = {kind: decoder for decoder in self.decoders for kind in decoder.emits}
 
     def feed(self, now_us: int, sink_id: int, data: bytes) -> list[object]:
-        """What follows from bytes that a sink emitted. Bad ones are counted in `refused`, and give nothing."""
+        """What follows from bytes that a sink emitted. Bad ones only count in `refused`."""
         try:
             if data[:1] == DELIVERED:
                 return self.decode(now_us, sink_id, unpack(now_us, data, 1))
