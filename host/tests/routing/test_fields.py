@@ -1,0 +1,78 @@
+"""`eerfq-plus` in whole emulated fields, under water and on radio."""
+
+import pytest
+
+import motefield
+from motefield.errors import InputError
+
+PLAIN_RADIO = {"aggregation.scheme": "none", "traffic.packets": 10}
+LORA = PLAIN_RADIO | {
+    "board": "pico-sx1262",
+    "link": {"kind": "lora", "region": "EU868", "power_dbm": 2, "loss_1m_db": 40, "exponent": 3.5},
+    "field.nodes": 24,
+}
+
+
+def run(name, settings, seed=21):
+    summary = motefield.run(name, seed=seed, settings=settings).summary
+    assert "unaccounted" not in summary["lost"]
+    return summary
+
+
+def frames_each(summary):
+    return summary["transmissions"] / summary["delivered"]
+
+
+@pytest.mark.parametrize(("nodes", "seed"), [(2, 21), (12, 22), (50, 23), (50, 24), (99, 25), (240, 26)])
+def test_harbour_delivers_at_any_size(nodes, seed):
+    summary = run("harbour", {"field.nodes": nodes, "traffic.packets": 6}, seed)
+    assert summary["delivered"] >= 0.97 * summary["generated"]
+    assert summary["lost"] == {}
+
+
+@pytest.mark.parametrize(("kind", "side_m"), [("xbee", 700), ("ieee802154", 300)])
+def test_a_fading_radio_field_is_crossed_in_several_hops_with_few_retries(kind, side_m):
+    field = {"link.kind": kind, "link.fading_db": 2, "field.size_m": [side_m, side_m, 0]}
+    summary = run("greenhouse", PLAIN_RADIO | field)
+    assert summary["delivered"] == summary["generated"]
+    assert frames_each(summary) > 3
+    assert summary["counters"].get("retries", 0) < 0.15 * summary["transmissions"]
+
+
+def test_lora_relays_within_the_duty_cycle():
+    summary = run("greenhouse", LORA | {"field.size_m": [900, 900, 0]})
+    assert summary["delivered"] == summary["generated"]
+    assert "duty_cycle" not in summary["counters"]
+    assert 2.5 < frames_each(summary) < 6
+
+
+def test_a_lora_sink_keeps_up_with_more_readings_than_it_could_acknowledge_singly():
+    # An ack takes 57 ms, so 23 a minute would be a duty cycle of 2.2%.
+    busy = {"traffic.interval_s": 60, "traffic.packets": 60, "run.drain_s": 120}
+    summary = run("greenhouse", LORA | busy)
+    assert summary["delivered"] >= 0.98 * summary["generated"]
+    assert frames_each(summary) < 2.5
+
+
+def test_more_than_a_lora_sink_can_acknowledge_is_refused_before_the_run():
+    with pytest.raises(InputError, match=r"cannot acknowledge 199 readings.*interval_s"):
+        run("greenhouse", LORA | {"field.nodes": 200, "traffic.interval_s": 60})
+
+
+def test_routing_by_depth_is_refused_on_radio():
+    with pytest.raises(InputError, match=r"routing\.protocol: dbr routes by depth"):
+        run("greenhouse", PLAIN_RADIO | {"routing.protocol": "dbr"})
+
+
+def test_ten_times_the_overload_delivers_no_less():
+    load = {"field.nodes": 30, "run.duration_s": 6000, "traffic.packets": 10_000}
+    heavy, absurd = (run("harbour", load | {"traffic.interval_s": interval_s}) for interval_s in (150, 15))
+    assert absurd["delivered"] >= 0.8 * heavy["delivered"] > 300
+    assert absurd["lost"] == {}
+
+
+def test_naps_save_energy_and_lose_nothing():
+    short = {"traffic.packets": 200, "traffic.interval_s": 2}
+    napping, awake = (run("eerfq-reference", short | {"routing.naps": naps}) for naps in (True, False))
+    assert napping["delivered"] == awake["delivered"] == 200
+    assert napping["energy_j"] < 0.8 * awake["energy_j"]
