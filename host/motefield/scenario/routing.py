@@ -45,7 +45,7 @@ class RoutingSettings(Slot):
     expiry_s: float | None = Field(None, ge=0.01, le=1e7)
     """eerfq, qelar, eedbr: how long a silent neighbour is kept. Left out, it follows likewise."""
     tries: int | None = Field(None, ge=1, le=16)
-    """eerfq, qelar: sends of a packet before it is dropped. Left out, 6, or 4 in heavy traffic."""
+    """eerfq, qelar: sends of a packet before it is dropped. Left out, 6, or fewer in heavy traffic."""
     discount: float = Field(0.9, ge=0, lt=1)
     """eerfq, qelar: the discount of Q-learning."""
     widest: int = Field(3, ge=1, le=7)
@@ -97,12 +97,18 @@ class RoutingSettings(Slot):
         least_s = 200 * plan.link.airtime_us(16) / 1e6  # leaves most of the channel to data
         hello_s = self.hello_s or max(min(30 * plan.interval_s, 4 / 3 * crossing_s, _RAREST_HELLO_S), least_s)
         expiry_s = self.expiry_s or min(3 * hello_s, max(hello_s, 0.2 * crossing_s), 0.55 * crossing_s)
+        if not self.expiry_s and self.protocol == "qelar" and _is_busy(plan):
+            expiry_s *= 2 / 3
         return {"hello_us": microseconds(hello_s), "expiry_us": microseconds(expiry_s)}
 
     def _tries(self, plan: "Plan") -> int:
         """Where packets follow each other closely, many retries only congest."""
-        hop_s = (plan.link.airtime_us(min(64, plan.link.mtu)) + plan.link.reach_us) / 1e6
-        return self.tries or (4 if plan.interval_s < 20 * hop_s else 6)
+        return self.tries or ((3 if self.protocol == "qelar" else 4) if _is_busy(plan) else 6)
+
+
+def _is_busy(plan: "Plan") -> bool:
+    hop_s = (plan.link.airtime_us(min(64, plan.link.mtu)) + plan.link.reach_us) / 1e6
+    return plan.interval_s < 20 * hop_s
 
 
 def _only_routes(plan: "Plan") -> bool:
