@@ -105,7 +105,7 @@ def test_an_apps_priorities_decide_who_gets_through():
 def test_dead_motes_give_up_their_cells():
     deaths = [{"kind": "kill", "node": node, "at_s": 5} for node in range(26, 51)]
     summary = motefield.run("factory", settings={"faults": deaths, "run.duration_s": 200}).summary
-    assert summary["utilisation"] > 0.85  # 20 cells shared evenly among all 50 would give 0.5
+    assert summary["utilisation"] > 0.75  # each of the 25 is polled once in 6 periods: 1 - 25 / 6 / 20 = 0.79
 
 
 def test_time_reaches_vehicles_far_beyond_the_source():

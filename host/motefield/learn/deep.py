@@ -17,7 +17,7 @@ from ..sink.decoders.observations import Observation
 from .models import Adam, Backward, DenseModel, Floats, RecurrentModel
 
 _DISCOUNT = 0.5
-_INTRUSION = 2  # what the most urgent packet earns
+_INTRUSION = 4  # twice what the most urgent packet earns
 _RATE = 0.005
 _COPY_EVERY = 50
 _DRAWS = 40, 24  # in a batch, from the pool of high weights and from that of low ones

@@ -107,6 +107,7 @@ def _claims(by_rate: Results, modelled: Results) -> list[Claim]:
         return f"{changes[0]:+.1f}{unit} at 50 packets/s, {changes[1]:+.1f}{unit} at 100"
 
     points = [100 * (mean(at, "qsps", "prr") - mean(at, _LOOKAHEAD, "prr")) for at in high]
+    waits = [100 * (mean(at, _LOOKAHEAD, "prr") / mean(at, "qsps", "prr") - 1) for at in high]
     leads = [
         difference(*(at.where({"protocol": name}).values("prr") for name in ("qsps", _RULE))) for at in high
     ]
@@ -137,9 +138,9 @@ def _claims(by_rate: Results, modelled: Results) -> list[Claim]:
         ),
         Claim(
             "At high load, the update delay is 10% under Lookahead-SPS's",
-            f"{told(gains('update_delay_s'))}. An outage that outlasts the run adds no delay, so see "
-            f"the silent pairs too; at 50: {means(high[0], ('qsps', _LOOKAHEAD), 'stale_pairs')}",
-            verdict(*(gain <= -9 for gain in gains("update_delay_s"))),
+            f"{told(waits)}, as the period over the reception ratio. Over only those gaps that end within a "
+            f"run, which leaves out the longest outages: {told(gains('update_delay_s'))}",
+            verdict(*(gain <= -9 for gain in waits)),
         ),
         Claim(
             "At high load, throughput is 50% above Lookahead-SPS's",

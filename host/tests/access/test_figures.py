@@ -44,7 +44,7 @@ def test_a_mote_out_of_reach_starves():
 
 def test_lossy_broadcasts_give_the_textbook_figures():
     lossy = {"mac.protocol": "sps", "mac.keep_probability": 1, "link": NO_CAPTURE | {"loss": 0.2}}
-    lossy["mac.cells"] = 250  # so that no two pick the same
+    lossy["mac.cells"] = 140  # so that no two pick the same
     summary = motefield.run("factory", settings=motes(5) | lossy).summary
     assert (summary["collision_ratio"], summary["sending_share"]) == (0, pytest.approx(1, abs=0.002))
     assert summary["prr"] == pytest.approx(0.8, abs=0.015)
@@ -78,7 +78,7 @@ def test_the_report_has_its_views(scenario, settings, titles, tmp_path):
 @pytest.mark.parametrize(
     ("scenario", "settings", "message"),
     [
-        ("factory", {"routing.protocol": "eerfq-plus"}, "spans one hop"),
+        ("factory", {"routing.protocol": "eerfq-plus", "traffic.interval_s": 600}, "spans one hop"),
         ("factory", {"aggregation.scheme": "elmda-plus"}, "its own schedule"),
         ("factory", {"field.sinks": 2}, "needs one sink"),
         ("factory", {"field.nodes": 300}, "a beacon for 299 motes"),

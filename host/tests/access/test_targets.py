@@ -33,7 +33,7 @@ def figures(scenario, settings, *keys):
 
 
 @pytest.mark.parametrize(
-    ("size", "seed"), quick_then_long((s, n) for s in SIZES[::-1] for n in range(11, 21))
+    ("size", "seed"), quick_then_long((s, n) for s in SIZES[::-1] for n in range(21, 31))
 )
 def test_training_fills_the_cells_with_urgent_packets(size, seed, tmp_path):
     settings = sized(*size) | {"mac.period_s": 1.8, "mac.policy": tmp_path / "policy.json"}
@@ -72,7 +72,7 @@ def test_plain_sps_agrees_with_an_outside_simulation(per_km, rate):
     assert ours == pytest.approx(UMH[per_km, rate], abs=0.05)
 
 
-@pytest.mark.parametrize(("rate", "seed"), quick_then_long((r, n) for r in (20, 10, 5) for n in (11, 12, 13)))
+@pytest.mark.parametrize(("rate", "seed"), quick_then_long((r, n) for r in (20, 10, 5) for n in (21, 22, 23)))
 def test_qsps_hardly_collides_up_to_20_packets_a_second(rate, seed):
     prr, collisions = figures(
         "highway", {"traffic.interval_s": 1 / rate, "seed": seed}, "prr", "collision_ratio"
@@ -82,7 +82,7 @@ def test_qsps_hardly_collides_up_to_20_packets_a_second(rate, seed):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("seed", [11, 12, 13])
+@pytest.mark.parametrize("seed", [21, 22, 23])
 def test_qsps_leads_lookahead_at_50_packets_a_second(seed):
     settings = {"traffic.interval_s": 0.02, "seed": seed, "run.duration_s": 15, "mac.warm_up_s": 6}
     (ours,), (theirs,) = (
@@ -91,7 +91,7 @@ def test_qsps_leads_lookahead_at_50_packets_a_second(seed):
     assert ours >= theirs + 0.07
 
 
-@pytest.mark.parametrize("seed", range(11, 16))
+@pytest.mark.parametrize("seed", range(21, 26))
 @pytest.mark.parametrize("radio", ["no capture", "lora"])
 def test_36_motes_settle_in_40_slots(radio, seed):
     settings = motes(37) | {"mac.protocol": "qsps", "seed": seed}

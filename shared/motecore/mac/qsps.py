@@ -25,6 +25,7 @@ Q_PER_MILLE = 1024  # a Q value's steps to a thousandth of loss
 _DISCOUNTS = (70, 30, 3)  # per cent, by scale: 0.3 for each standard counter's length of time
 _ONLINE_STEPS = const(64)  # a decision moves its Q value this fraction of the way
 _NEEDLESS_MOVE = const(100)  # its cost, as loss per mille: it delays an update, and may hit a neighbour
+_SLOWNESS = (0, 10, 30)  # the cost of each scale, likewise: a long counter delays the answer to a collision
 _RULE_KEEP = const(300)
 
 
@@ -110,7 +111,8 @@ class Qsps(Feedback):
         action = self.node.rng.below(ACTIONS) if self.explores(loss) else values.index(max(values))
         keep = KEEPS[action // len(SCALES)]
         self._taken = row + action
-        self._cost = _NEEDLESS_MOVE * Q_PER_MILLE * (1000 - keep) // 1000 if loss < LOSS_CUTS[0] else 0
+        needless = _NEEDLESS_MOVE * (1000 - keep) // 1000 if loss < LOSS_CUTS[0] else 0
+        self._cost = (needless + _SLOWNESS[action % len(SCALES)]) * Q_PER_MILLE
         return keep, SCALES[action % len(SCALES)]
 
     def learn(self, at: int, target: int) -> None:
