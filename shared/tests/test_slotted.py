@@ -41,13 +41,13 @@ def watched(settings, scenario="factory"):
     "more",
     [
         {},
-        {"security.enabled": True, "traffic.backlog": 100, "traffic.interval_s": 8},
+        {"security.enabled": True, "traffic.backlog": 100},
         {"aggregation": {"scheme": "batch", "batch": 3}, "mac.period_s": 3},
     ],
     ids=["plain", "sealed-and-stored", "batched"],
 )
 def test_a_light_load_arrives_on_clocks_far_apart(settings, more):
-    clocks = {"field.clock_ppm": 200, "traffic.packets": 30, "traffic.start_s": 60}
+    clocks = {"field.clock_ppm": 200, "traffic.packets": 30, "traffic.start_s": 60, "traffic.interval_s": 8}
     summary = motefield.run("factory", settings=settings | more | clocks).summary
     assert summary["generated"] == 180
     assert summary["delivered"] >= 178

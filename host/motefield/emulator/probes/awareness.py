@@ -98,7 +98,7 @@ class Awareness(AccessProbe):
 
         if self._ring_m:
             points = np.column_stack([points[:, 0] % self._ring_m % self._ring_m, points[:, 1:]])
-        tree = KDTree(points, boxsize=[self._ring_m] + [0] * (points.shape[1] - 1))
+        tree = KDTree(points, boxsize=np.pad([float(self._ring_m)], (0, points.shape[1] - 1)))
         return np.asarray(tree.query_pairs(distance_m, output_type="ndarray"), np.int64).T
 
     def _bins(self, places: Floats, a: Integers, b: Integers) -> Integers:
