@@ -54,7 +54,12 @@ def faults_on_heads(settings, series, times_s):
         emulation = motefield.Emulation(scenario)
         emulation.advance(at_s)
         if role:
-            faults.append({"kind": "kill", "at_s": at_s, "node": in_office(emulation, role)[0].member.id})
+            while not in_office(emulation, role):  # between two terms
+                assert emulation.now_s < 1.4 * at_s
+                emulation.advance(emulation.now_s + emulation.plan.interval_s)
+            faults.append(
+                {"kind": "kill", "at_s": emulation.now_s, "node": in_office(emulation, role)[0].member.id}
+            )
         else:
             alive = [mote.member.id for mote in emulation.motes[1:] if mote.running]
             faults += [{"kind": "reboot", "at_s": at_s, "node": node} for node in alive[::4][:3]]

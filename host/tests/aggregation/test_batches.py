@@ -65,7 +65,7 @@ def test_every_sample_arrives_once_and_within_its_tolerance(samples, tolerance, 
 
 def test_a_stored_run_still_opens():
     """Worked out by hand: not prompt, 3 samples, 300 s, steps of 51; 2000 sent; predicted; 2 steps up."""
-    fields = ["0", "011", "1", "01001101000", "000010101", "010", "01000001011110", "100000", "0", "100110"]
+    fields = ["0", "011", "1", "01001101000", "000010101", "1", "01000001011110", "100000", "0", "100110"]
     bits = "".join(fields)
     body = int(bits[::-1], 2).to_bytes((len(bits) + 7) // 8, "little")
     reader = RunReader(body)

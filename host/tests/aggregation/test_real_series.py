@@ -11,11 +11,11 @@ from motefield.studies.forecasts import TESTING, TRAINING, rmse, score
 pytestmark = pytest.mark.validate
 long = pytest.mark.long
 
-# Eight motes in two rows that run out of the sink's range.
+# Twelve motes in two rows that run out of the sink's range. Two deaths leave a copy of every series' node.
 FIELD = {
-    "field.nodes": 9,
+    "field.nodes": 13,
     "link.shadowing_db": 0,
-    "nodes": [{"id": node, "position_m": [18 * node, 9 * (node % 2), 0]} for node in range(9)],
+    "nodes": [{"id": node, "position_m": [13 * node, 9 * (node % 2), 0]} for node in range(13)],
 }
 STEPS_S = {"greenhouse-nl": 300, "telosb-multihop": 5, "buoy-41002": 600}
 
@@ -35,7 +35,7 @@ def temperatures(reference, tmp_path):
 
 
 @pytest.mark.parametrize("batch", [12, pytest.param(1, marks=long)])
-@pytest.mark.parametrize("loss", [pytest.param(0, marks=long), pytest.param(0.1, marks=long), 0.2, 0.3])
+@pytest.mark.parametrize("loss", [0.2, *(pytest.param(loss, marks=long) for loss in (0, 0.1, 0.3))])
 @pytest.mark.parametrize("name", STEPS_S)
 def test_the_bound_holds(reference, tmp_path, name, loss, batch):
     series = series_of(reference, name)
@@ -80,8 +80,9 @@ def test_at_most_28_percent_of_temperatures_are_sent(temperatures):
     ("humidity", "gains"), [(False, (3, 10)), (True, (2, 9))], ids=["temperature", "both"]
 )
 def test_first_death_comes_later_than_under_sep(reference, temperatures, sink, humidity, gains):
-    # Batteries small enough that the longest lifetime ends within the series' 30 days.
-    settings = SINKS[sink] | {"energy.battery_j": 0.035 if sink == "far" else 0.007}
+    # The reference's 0.05 J, or less where the longest lifetime would outlast the series' 30 days.
+    battery_j = 0.007 if sink == "central" else 0.05 if humidity else 0.035
+    settings = SINKS[sink] | {"energy.battery_j": battery_j}
     settings["traffic.series"] = series_of(reference, "greenhouse-nl") if humidity else temperatures
     if humidity:
         settings["aggregation.tolerance.humidity_pct"] = 0.25

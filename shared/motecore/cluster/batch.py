@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 RUN = 2
 
 # The kinds of sample.
-PREDICTED = 0
-SENT = 1
+SENT = 0
+PREDICTED = 1
 FAILED = 2
 
 # The orders of the Exp-Golomb codes.
@@ -146,7 +146,7 @@ class Batching(Aggregation):
             if self._first_us < 0:  # the jump from zero is no trend
                 track.slope = 0
             track.settle(exact and value is not None)
-            self._put(FAILED if value is None else int(exact), 0)
+            self._put(FAILED if value is None else SENT if exact else PREDICTED, 0)
             self._put(fold(track.value), VALUE_ORDER)
             self._put(fold(track.slope), SLOPE_ORDER)
         self._first_us = stamp_us
