@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
-from motecore.region import allowance
 from motecore.routing.base import Routing
 from motecore.routing.dbr import Dbr
 from motecore.routing.eedbr import Eedbr
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 
 _LAYERS = {"dbr": Dbr, "eedbr": Eedbr, "eerfq": Eerfq, "qelar": Qelar, "eerfq-plus": EerfqPlus}
 _RAREST_HELLO_S = 1800
-_FULLEST_ACK_BYTES, _FULLEST_ACK_KEYS = 38, 8
+_FULLEST_ACK = 38, 8  # its bytes, and how many packets it acknowledges
 
 
 class RoutingSettings(Slot):
@@ -87,9 +86,11 @@ class RoutingSettings(Slot):
                 f"routing.protocol: {self.protocol} routes by depth, which a {plan.scenario.link.kind} link "
                 'does not have. Use "eerfq-plus".'
             )
-        region = plan.scenario.link.region_core()
-        if region and self.protocol == "eerfq-plus" and plan.scenario.aggregation.choice == "none":
-            _check_acknowledgements(plan, region["duty_ppm"])
+
+    def ack_us(self, plan: "Plan") -> float:
+        """The least airtime that a sink spends on acknowledging one packet."""
+        size, keys = _FULLEST_ACK if self.protocol == "eerfq-plus" else (self.head_bytes(), 1)
+        return plan.link.airtime_us(size + OVERHEAD * plan.scenario.security.enabled) / keys
 
     def _hellos(self, plan: "Plan", drift_mps: float) -> dict[str, int]:
         """The factors are those that gave `eerfq` and `qelar` their longest lives in eerfq-reference."""
@@ -116,18 +117,3 @@ def _only_routes(plan: "Plan") -> bool:
     scenario = plan.scenario
     plain_mac = scenario.mac.choice in ("auto", "none", "aloha", "csma")
     return plain_mac and scenario.aggregation.choice == scenario.locate.choice == "none"
-
-
-def _check_acknowledgements(plan: "Plan", duty_ppm: int) -> None:
-    """A sink is bound by the duty cycle too, and must acknowledge every reading."""
-    sinks = sum(member.role == "sink" for member in plan.members)
-    sources = sum(member.is_source and member.role != "sink" for member in plan.members)
-    _, refill_us = allowance(duty_ppm, plan.link.airtime_us(plan.link.mtu))
-    ack_us = plan.link.airtime_us(_FULLEST_ACK_BYTES + OVERHEAD * plan.scenario.security.enabled)
-    least_s = sinks and sources / sinks * ack_us / _FULLEST_ACK_KEYS / max(refill_us, 1)
-    if plan.interval_s < least_s:
-        raise ValueError(
-            f"within the {duty_ppm / 1e4:g}% duty cycle, the sinks cannot acknowledge {sources} readings "
-            f"every {plan.interval_s:g} s. Raise traffic.interval_s above {least_s:.1f}, add sinks, or set "
-            'routing.protocol = "none" if every node reaches one.'
-        )

@@ -54,11 +54,6 @@ def test_a_lora_sink_keeps_up_with_more_readings_than_it_could_acknowledge_singl
     assert frames_each(summary) < 2.5
 
 
-def test_more_than_a_lora_sink_can_acknowledge_is_refused_before_the_run():
-    with pytest.raises(InputError, match=r"cannot acknowledge 199 readings.*interval_s"):
-        run("greenhouse", LORA | {"field.nodes": 200, "traffic.interval_s": 60})
-
-
 def test_routing_by_depth_is_refused_on_radio():
     with pytest.raises(InputError, match=r"routing\.protocol: dbr routes by depth"):
         run("greenhouse", PLAIN_RADIO | {"routing.protocol": "dbr"})
