@@ -4,7 +4,7 @@ import math
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from motecore.cluster.batch import COUNT_BITS, MOST_SAMPLES
 from motecore.cluster.frames import DATA_BYTES
@@ -49,7 +49,8 @@ class AggregationSettings(Slot):
 
     scheme: str = "none"
     """elmda-plus; none, for a packet a reading; or, to compare with, elmda, bpnnda, leach, sep, m-sep,
-    p-sep and deec, which deliver only the means of clusters."""
+    p-sep and deec, which deliver only the means of clusters. Left out, it is elmda-plus if any other key
+    of this section is given."""
     tolerance: dict[str, Annotated[float, Field(ge=0, le=1e9)]] = Field(default_factory=dict)
     """By quantity, the most that a reported value may differ from the sensed one. Left out, nothing."""
     alarm_low: dict[str, Limit] = Field(default_factory=dict)
@@ -83,6 +84,11 @@ class AggregationSettings(Slot):
     """elmda and the baselines: how far a head's advert carries. Left out, full range; 50 if first-order."""
     head_share: float = Field(0.1, ge=0.001, le=1)
     """elmda and the baselines: the share of motes that lead in a round."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_scheme(cls, given: Any) -> Any:
+        return {"scheme": "elmda-plus"} | given if given and isinstance(given, dict) else given
 
     def has_clusters(self, plan: "Plan") -> bool:
         """Whether `elmda-plus` forms clusters here, beside suppressing and batching."""

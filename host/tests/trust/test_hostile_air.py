@@ -135,6 +135,7 @@ class HostileAir(RuleBasedStateMachine):
 
     def give(self, index, frame, level):
         mote = self.emulation.motes[index]
+        mote.node.instant = (0, 0)  # events that we cause are not the node spinning
         mote.node.on_frame(
             mote.local_us(),
             frame[: self.emulation.plan.link.mtu],
