@@ -152,7 +152,8 @@ def _claims(by_size: Results, by_count: Results) -> list[Claim]:
         ),
         Claim(
             "Urgent packets get through 73% of the time or more",
-            at_sizes("dpmca", "urgent_access"),
+            f"{at_sizes('dpmca', 'urgent_access')}; with 50 devices in only 10 cells: "
+            + means(by_count.where({"motes": 50}), ("dpmca", "rank"), "urgent_access"),
             verdict(*(mean(at, "dpmca", "urgent_access") >= 0.73 for at in by_count.by("motes").values())),
         ),
         Claim(
