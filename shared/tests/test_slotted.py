@@ -97,9 +97,10 @@ def test_an_apps_priorities_decide_who_gets_through():
     emulation.advance(0)
     for mote in emulation.motes[1:]:
         mote.node.mac.priority_of = lambda packet: 99 if packet.origin() == 3 else 2
-    summary = emulation.run()
-    assert emulation.ledger.delivered_by_node[3] >= 190  # of 199 periods
-    assert summary["lost"]["expired"] > 0
+    emulation.run()
+    delivered = emulation.ledger.delivered_by_node
+    assert delivered.pop(3) >= 190  # of 199 periods
+    assert list(delivered.values()) == pytest.approx([199 / 5] * 5, abs=5)  # the rest share the other cell
 
 
 def test_dead_motes_give_up_their_cells():
