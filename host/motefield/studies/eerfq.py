@@ -12,8 +12,8 @@ from .results import Metric, Row
 SLOT = "routing.protocol"
 
 _CITATION = (
-    "Wang Tong, Gong Xu, Chang Yuan, Xue Shuyu and Chen Yifei, 基于消息反馈与强化学习的节能路由算法 "
-    "(An energy-efficient routing algorithm based on message feedback and reinforcement learning)"
+    "Wang Tong, Gong Xu, Chang Yuan, Xue Shuyu and Chen Yifei, An energy-efficient routing algorithm "
+    "based on message feedback and reinforcement learning (in Chinese)"
 )
 _MEDIUM_NODES = 300
 _WATCHED = 120  # packets over which the source's value is followed
