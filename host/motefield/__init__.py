@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .gateway.export import export as export
     from .gateway.orders import set_over_air as set_over_air
     from .gateway.service import run_gateway as run_gateway
+    from .learn.training import train as train
     from .recording import record as record
     from .recording import replay as replay
     from .running import Result as Result
@@ -44,6 +45,7 @@ _HOMES = {
     "run_gateway": "gateway.service",
     "set_over_air": "gateway.orders",
     "sweep": "studies",
+    "train": "learn.training",
     "why": "explain",
 }
 
