@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..resources import BOARDS, SCENARIOS
 from .following import choose_board, make_way
 from .model import Scenario
-from .section import Section, closest, read_toml, respell, validate
+from .section import closest, read_toml, respell, validate
 from .slot import Slot, own_class
 from .spelling import plain
 
@@ -110,17 +110,6 @@ def dump(scenario: Scenario, *, defaults: bool = True) -> str:
 def own_files(scenario: Scenario) -> list[Path]:
     """The user's modules that the scenario's slots name."""
     return sorted({own[0] for slot in scenario.slots() if (own := own_class(slot.choice))})
-
-
-def input_files(scenario: Scenario) -> list[Path]:
-    """Every file of the user's that the scenario names."""
-    boards = {scenario.board, *(node.board or "" for node in scenario.nodes)}
-    sections = [*scenario.nodes, *(section for _, section in scenario if isinstance(section, Section))]
-    named = [value for section in sections for _, value in section]
-    files = {value for value in named if isinstance(value, Path)}
-    return sorted(
-        files | {Path(board) for board in boards if board.endswith(".toml")} | {*own_files(scenario)}
-    )
 
 
 def _as_data(scenario: Scenario, defaults: bool = False) -> dict[str, Any]:

@@ -74,7 +74,9 @@ def keys_at(model: type[BaseModel], place: Place) -> list[str]:
 @functools.cache
 def _shape(annotation: Any) -> _Shape:
     options = list(_options(annotation))
-    keys, names, item = {}, {}, None
+    keys: dict[str, tuple[str, Any]] = {}
+    names: dict[str, str] = {}
+    item = None
     for option in options:
         origin, arguments = typing.get_origin(option), typing.get_args(option)
         if origin is Literal:
