@@ -65,7 +65,7 @@ def check_airtime(plan: "Plan") -> None:
             f"a reading every {plan.interval_s:g} s cannot fit {duty}. "
             f"{cure} above {least_s:.1f}, or use a lower spreading factor."
         )
-    loads = _loads_us(plan, 1 / (samples * plan.interval_s), link.airtime_us(size), link.airtime_us(head))
+    loads = _loads_us(plan, 1 / (samples * plan.interval_s), link.airtime_us(size))
     job = max(loads, key=lambda job: loads[job])
     if loads[job] > refill_us:
         _warn(
@@ -75,7 +75,7 @@ def check_airtime(plan: "Plan") -> None:
         )
 
 
-def _loads_us(plan: "Plan", packets_hz: float, data_us: int, ack_us: int) -> dict[str, float]:
+def _loads_us(plan: "Plan", packets_hz: float, data_us: int) -> dict[str, float]:
     """The airtime a second that each job takes of one node, if it is shared evenly and nothing is lost."""
     scenario, members = plan.scenario, plan.members
     fixes_hz = 0 if scenario.locate.choice == "none" else 1 / scenario.locate.fix_interval_s(plan)
@@ -84,6 +84,7 @@ def _loads_us(plan: "Plan", packets_hz: float, data_us: int, ack_us: int) -> dic
     sinks = np.array([member.role == "sink" for member in members])
     if scenario.routing.choice in _ACKNOWLEDGING and sinks.any():
         away = hops(np.array([member.position for member in members]), sinks, plan.link.range_m)
+        ack_us = scenario.routing.ack_us(plan)
         loads["a sink's acknowledgements"] = float(rates[away > 0].sum() * ack_us / sinks.sum())
         for ring in range(1, away.max()):
             job = f"forwarding by the nodes {ring} hop{'s' * (ring > 1)} from a sink"

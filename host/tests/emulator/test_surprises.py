@@ -149,9 +149,9 @@ def test_what_a_field_cannot_carry_is_foretold(caplog, tmp_path):
         motefield.Emulation(motefield.load("harbour", settings))
         return caplog.text
 
-    # 19 acknowledgements of 57 ms take 1% of 108 s.
-    assert "acknowledgements" in warning(LORA | {"traffic.interval_s": 100})
-    assert not warning(LORA | {"traffic.interval_s": 125})
+    # A frame of 98 ms acknowledges eight packets, so 19 take 1% of 23 s.
+    assert "acknowledgements" in warning(LORA | {"traffic.interval_s": 22})
+    assert not warning(LORA | {"traffic.interval_s": 27})
     reach_m = motefield.load("harbour", LORA).link.core()["range_m"]
     lines = [f"{id},{0.8 * reach_m * min(id, 2)},{id}" for id in range(20)]
     (tmp_path / "n.csv").write_text("\n".join(["id,x,y", *lines]))
