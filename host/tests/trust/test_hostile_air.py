@@ -206,7 +206,9 @@ class HostileAir(RuleBasedStateMachine):
             made_before = set(emulation.ledger.open)
             emulation.readers.append(lambda reading: reading[:3] in made_before or heard.add(reading.node))
             sources = {member.id for member in emulation.plan.members if member.is_source}
-            while heard < sources and emulation.now_s < since_s + 150 * self.interval_s:
+            # Plain SPS gets no feedback, and keeps even a shared cell for 250 periods on average.
+            patience = 2000 if emulation.scenario.mac.protocol == "sps" else 150
+            while heard < sources and emulation.now_s < since_s + patience * self.interval_s:
                 emulation.advance(emulation.now_s + 3 * self.interval_s)
             assert heard == sources
 
