@@ -148,9 +148,10 @@ class Emulation:
     # The engine's World
 
     def sample(self, mote: Mote, stamp_us: int) -> Sequence[int | None]:
-        key = mote.member.id, mote.node.boot_number, stamp_us // 1000
+        member = mote.member
+        key = member.id, mote.node.boot_number, stamp_us // 1000
         self.ledger.made(key, self.engine.now)
-        return self.signals.values(mote.member, self.schedule.own_s(*key))
+        return self.signals.values(member, self.schedule.own_s(*key)) if member.layout.quantities else ()
 
     def emitted(self, mote: Mote, data: bytes) -> None:
         self._take(self.sink.feed(self.engine.now // 1000, mote.member.id, data))

@@ -30,8 +30,6 @@ class Signals:
 
     def values(self, member: Member, time_s: float) -> list[int | None]:
         quantities, series = member.layout.quantities, self._plan.series
-        if not quantities:
-            return []
         slot = self.slot(member, time_s)
         if series and member.series_node is not None:
             return (
