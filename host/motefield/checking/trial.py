@@ -48,7 +48,7 @@ def try_on_a_board(firmware: Firmware, heard: Sequence[Heard], duration_s: float
         def failed() -> bool:
             return board.resets > 1
 
-        with contextlib.suppress(NoAnswer):
+        try:
             while not failed():
                 statuses.append(console.status())
                 if world.now_ns >= duration_s * S:
@@ -56,6 +56,13 @@ def try_on_a_board(firmware: Firmware, heard: Sequence[Heard], duration_s: float
                         break
                     console.sample(report=True)  # its first is not due yet
                 world.run(step_s, until=failed)
+        except NoAnswer:
+            if not failed():
+                return Trial(
+                    round(world.now_ns / S, 1),
+                    f"node {firmware.node} stopped answering, with no error. Leave sleeping to the firmware: "
+                    "call no machine.deepsleep, and use a timer.",
+                )
         console.listen()
         if not failed():
             last = statuses[-1]

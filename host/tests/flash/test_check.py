@@ -57,6 +57,16 @@ def test_what_would_not_work_is_named_by_file_and_line(project, addition, culpri
     assert problem.startswith(f"{app}, line {line}: ") and message in problem
 
 
+DEEP_SLEEP = "if __import__('sys').implementation.name != 'cpython': __import__('machine').deepsleep(600_000)"
+
+
+@pytest.mark.parametrize("addition", [DEEP_SLEEP + "\n", sampling(DEEP_SLEEP)], ids=["at boot", "later"])
+def test_a_board_that_falls_silent_does_not_pass(project, addition):
+    project.app(addition)
+    problems = check(project.scenario).problems
+    assert problems and all("stopped answering" in problem for problem in problems)
+
+
 def test_a_users_layer_runs_on_the_board(project, cli):
     (project.folder / "mine.py").write_text(ROUTING)
     code, out, _ = cli("check", project.scenario, "--set", f"routing.protocol={project.folder}/mine.py:Mine")
