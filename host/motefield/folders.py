@@ -6,7 +6,7 @@ import os
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -44,6 +44,15 @@ def make_folder(folder: Path, undo: ExitStack) -> None:
         make_folder(folder.parent, undo)
         folder.mkdir(exist_ok=True)
         undo.callback(remove)
+
+
+def ignore_in_git(folder: Path, patterns: Iterable[str]) -> None:
+    """Add to the folder's .gitignore the patterns that it lacks."""
+    path = folder / ".gitignore"
+    had = path.read_bytes() if path.exists() else b""
+    missing = [pattern for pattern in patterns if pattern.encode() not in had.splitlines()]
+    with path.open("a") as file:
+        file.write("\n" * (had[-1:] not in b"\n") + "".join(f"{pattern}\n" for pattern in missing))
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -14,7 +14,7 @@ from .boards import load_board
 from .commented import commented_toml
 from .errors import InputError
 from .flash.modules import needed
-from .folders import make_folder, writing
+from .folders import ignore_in_git, make_folder, writing
 from .project import APP_FILE, BENCH_FILE, KEY_BYTES, KEY_FILE
 from .resources import SCENARIOS
 from .scenario import links
@@ -175,7 +175,7 @@ def _write(folder: Path, files: Mapping[str, bytes | Path]) -> list[Path]:
         make_folder(folder, undo)
         if not (folder / ".gitignore").exists():
             undo.callback((folder / ".gitignore").unlink, missing_ok=True)
-        _ignore(folder / ".gitignore")  # before there is a key to commit
+        ignore_in_git(folder, _IGNORED)  # before there is a key to commit
         for name, data in files.items():
             path = folder / name
             make_folder(path.parent, undo)
@@ -187,10 +187,3 @@ def _write(folder: Path, files: Mapping[str, bytes | Path]) -> list[Path]:
                 path.write_bytes(data)
         undo.pop_all()
     return [folder / name for name in files]
-
-
-def _ignore(path: Path) -> None:
-    had = path.read_bytes() if path.exists() else b""
-    missing = [pattern for pattern in _IGNORED if pattern.encode() not in had.splitlines()]
-    with path.open("a") as file:
-        file.write("\n" * (had[-1:] not in b"\n") + "".join(f"{pattern}\n" for pattern in missing))

@@ -9,6 +9,7 @@ from ..boards import Board, load_board
 from ..devices.chip import S
 from ..emulator.signals import DEPTH, Signals
 from ..errors import InputError
+from ..folders import ignore_in_git
 from ..scenario.plan import Plan
 from .board import VirtualBoard
 from .image import BLOCK_BYTES
@@ -77,7 +78,7 @@ def virtual_field(
             for member in plan.members[:count]
         ]
         _write_unless_users(folder / "bench.toml", bench_text(entries))
-        _write_unless_users(folder / ".gitignore", "# A flashed image holds the key.\nflash*.img\ntty*\n")
+        ignore_in_git(folder, ("flash[0-9]*.img", "tty[0-9]*"))  # a flashed image holds the key
         world.run(0.1)
         world.pace(speed)
         yield world

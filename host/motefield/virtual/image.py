@@ -15,6 +15,7 @@ ERASED = b"\xff" * BLOCK_BYTES
 
 
 def blank(path: Path, size_kb: int) -> None:
+    path.touch(0o600)  # once flashed, it holds the key
     path.write_bytes(ERASED * (size_kb * 1024 // BLOCK_BYTES))
 
 

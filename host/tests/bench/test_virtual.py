@@ -116,6 +116,17 @@ def test_users_files_and_running_boards_are_left_alone(tmp_path):
         pass
 
 
+def test_an_image_is_private_and_ignored_by_git_beside_the_users_own_patterns(tmp_path, program):
+    git = program("git", "git")
+    (tmp_path / ".gitignore").write_text("notes")
+    (tmp_path / "notes").touch()
+    subprocess.run([git, "init", "-q"], cwd=tmp_path, check=True)
+    with virtual_field(Plan(load("harbour")), 1, tmp_path):
+        seen = subprocess.check_output([git, "ls-files", "--others", "--exclude-standard"], cwd=tmp_path)
+    assert seen.split() == [b".gitignore", b"bench.toml"]
+    assert (tmp_path / "flash0.img").stat().st_mode & 0o777 == 0o600
+
+
 def test_the_command_runs_until_it_is_stopped(tmp_path):
     command = [
         sys.executable,
