@@ -41,7 +41,7 @@ class Storage:
         self.write(replace, _FOLDER + "/" + key, value)
 
     def write(self, change: "Callable[..., T]", *arguments: "Any") -> "T":
-        """Make a change. On a full disk the log's oldest samples make room for it."""
+        """Make a change. On a full disk the log's oldest samples make room, then the oldest emitted."""
         while True:
             try:
                 return change(*arguments)

@@ -29,9 +29,6 @@ class Sync:
     def heard(self, began_us: int) -> None:
         self.beacon_us = began_us
 
-    def forget(self) -> None:
-        self.beacon_us = None
-
     def guard_us(self, at_us: int) -> int:
         """How far, either way, the sender's idea of `at_us` may be from ours."""
         return self._jitter_us + abs(at_us - (self.beacon_us or 0)) * self._ppm // 500_000

@@ -14,8 +14,6 @@ def test_two_40_ppm_crystals_use_up_a_1100_us_guard_in_13_75_s():
     assert not sync.holds(5 * SECOND + 13_800_000)
     sync.heard(20 * SECOND)
     assert sync.holds(21 * SECOND)
-    sync.forget()
-    assert not sync.holds(21 * SECOND)
 
 
 def test_the_next_instant_is_strictly_later():

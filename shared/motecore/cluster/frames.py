@@ -2,7 +2,7 @@
 
     BEACON                  rank u8, and in a cluster's first beacon, the gap u16
     DATA, OPEN, LAST        to u16, serial (3 bits) and rank (5), bid u8, its cut in power u8, a bundle
-    ACK, APPOINT, FULL       to u16, serial and rank, the low byte of the downlink's version
+    ACK, APPOINT, FULL      to u16, serial and rank, the low byte of the downlink's version
     CALL                    to u16, gap u16
     ACCEPT                  to u16, rank u8
 

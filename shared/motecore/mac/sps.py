@@ -32,28 +32,8 @@ _NOTICE = const(4)  # periods for which Lookahead announces a move
 _FLOOR = const(2000)
 _RESERVED = const(4096)  # added if a frame was decoded in it
 _UNKNOWN = const(8192)  # our own slot, or the source's cell
-_SUMS = (
-    30,
-    25,
-    21,
-    18,
-    15,
-    12,
-    10,
-    8,
-    6,
-    5,
-    4,
-    3,
-    3,
-    2,
-    2,
-    1,
-    1,
-    1,
-    1,
-    1,
-)  # added by a level so many dB less
+# The tenths of a dB that a level gains from a second one, which is 0, 1, 2 ... dB weaker.
+_SUMS = (30, 25, 21, 18, 15, 12, 10, 8, 6, 5, 4, 3, 3, 2, 2, 1, 1, 1, 1, 1)
 
 
 class Sps(Slotted):
