@@ -43,7 +43,11 @@ def place(scenario: Scenario, link: Link) -> list[Site]:
     """Every node, in order of id."""
     sites = _from_file(scenario, link.underwater) if scenario.field.file else _drawn(scenario, link.range_m)
     by_id = {site.id: site for site in sites}
+    described: set[int] = set()
     for node in scenario.nodes:
+        if node.id in described:
+            raise ValueError(f"nodes: two entries have id = {node.id}. Join them, or correct one id.")
+        described.add(node.id)
         if node.id not in by_id:
             raise ValueError(f"nodes: the field has no node {node.id}. Raise field.nodes, or correct the id.")
         site = by_id[node.id]

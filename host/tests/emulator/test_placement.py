@@ -4,6 +4,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 import motefield
+from motefield.errors import InputError
 from motefield.scenario.plan import Plan
 
 
@@ -23,3 +24,9 @@ def test_one_seed_gives_every_protocol_the_same_field():
         return emulation.medium.positions()
 
     assert np.array_equal(drifted("dbr"), drifted("eerfq-plus"))
+
+
+def test_a_node_described_twice_is_refused():
+    nodes = [{"id": 3, "name": "pier", "sensors": []}, {"id": 3, "position_m": [1, 2, 3]}]
+    with pytest.raises(InputError, match="two entries have id = 3"):
+        Plan(motefield.load("harbour", {"nodes": nodes}))
