@@ -20,7 +20,7 @@ LINK_CUT = "link_cut"
 SINK_OFFLINE = "sink_offline"
 
 # A node cannot tell why nobody took its packet. Where a fault is why, these causes go to the fault.
-_NOT_TAKEN = {UNHEARD, NO_ACK, NO_ROUTE, QUEUE_FULL, "void"}
+_NOT_TAKEN = {UNHEARD, NO_ACK, NO_ROUTE, QUEUE_FULL}
 
 
 class Faults:

@@ -13,6 +13,8 @@ _CAUSES = {
     "battery_empty": "The mote that held it ran out of energy.",
     "channel_busy": "The channel was never clear.",
     "duty_cycle": "The region's airtime allowance was spent.",
+    "expired": "It waited for a cell longer than the MAC allows.",
+    "fused": "It went into its cluster's mean, and the scheme delivers only that.",
     "hop_limit": "It went too many hops.",
     "link_cut": "A fault cut the link.",
     "link_failed": "The modem or radio failed to send.",
