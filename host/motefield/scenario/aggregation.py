@@ -13,6 +13,7 @@ from motecore.frame.packet import MOST_OVERHEAD
 from motecore.security.link import OVERHEAD
 
 from .link import LinkSettings
+from .mac import PLAIN
 from .section import closest, microseconds
 from .slot import Slot
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 
 ROUND_SCHEMES = ("leach", "sep", "m-sep", "p-sep", "deec", "bpnnda", "elmda")
 
-_PLAIN_MACS = ("auto", "none", "aloha", "csma")
 _COMPACT_BYTES = 8  # the most by which a compact packet can outgrow a whole one
 _LONGEST_ROUND_S = 300
 _WINDOWS_A_ROUND = 16  # so a head's receiver is on for at most this part of the time
@@ -48,9 +48,9 @@ class AggregationSettings(Slot):
     chooser = "scheme"
 
     scheme: str = "none"
-    """elmda-plus; none, for a packet a reading; or, to compare with, elmda, bpnnda, leach, sep, m-sep,
-    p-sep and deec, which deliver only the means of clusters. Left out, it is elmda-plus if any other key
-    of this section is given."""
+    """elmda-plus; batch, for its batches alone, as a slotted MAC needs; none, for a packet a reading; or, to
+    compare with, elmda, bpnnda, leach, sep, m-sep, p-sep and deec, which deliver only the means of clusters.
+    Left out, it is elmda-plus if any other key of this section is given."""
     tolerance: dict[str, Annotated[float, Field(ge=0, le=1e9)]] = Field(default_factory=dict)
     """By quantity, the most that a reported value may differ from the sensed one. Left out, nothing."""
     alarm_low: dict[str, Limit] = Field(default_factory=dict)
@@ -238,6 +238,6 @@ def _against_clusters(plan: "Plan") -> str | None:
         return "a duty cycle would delay their beacons"
     if scenario.routing.choice not in ("none", "eerfq-plus"):
         return f'they cannot use the routing "{scenario.routing.choice}"'
-    if scenario.mac.choice not in _PLAIN_MACS or scenario.locate.method != "none":
+    if scenario.mac.choice not in PLAIN or scenario.locate.method != "none":
         return "a slotted MAC or localisation needs the receiver at times of its own"
     return None

@@ -11,6 +11,7 @@ from .slot import Slot, own_class
 if TYPE_CHECKING:
     from .plan import Member, Plan
 
+PLAIN = ("auto", "none", "aloha", "csma")
 STAR = ("dpmca", "dqn", "rank", "slotted-aloha")
 BROADCAST = ("qsps", "feedback-sps", "lookahead-sps", "sps")
 MOST_CELLS = 1024

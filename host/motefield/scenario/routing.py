@@ -14,6 +14,7 @@ from motecore.routing.plus import EerfqPlus
 from motecore.routing.qelar import Qelar
 from motecore.security.link import OVERHEAD
 
+from .mac import PLAIN
 from .section import microseconds
 from .slot import Slot
 
@@ -115,5 +116,4 @@ def _is_busy(plan: "Plan") -> bool:
 def _only_routes(plan: "Plan") -> bool:
     """Whether no other layer needs a relay's receiver."""
     scenario = plan.scenario
-    plain_mac = scenario.mac.choice in ("auto", "none", "aloha", "csma")
-    return plain_mac and scenario.aggregation.choice == scenario.locate.choice == "none"
+    return scenario.mac.choice in PLAIN and scenario.aggregation.choice == scenario.locate.choice == "none"

@@ -11,12 +11,11 @@ from motecore.mac.slotted import BEACON, UPLINK
 
 from ...medium import RECEIVED, SENT
 from ...scenario.mac import STAR
+from ..access import AccessProbe
 from ..probe import Probe
 
 if TYPE_CHECKING:
     from ..emulation import Emulation
-
-from ..access import AccessProbe
 
 _STARVING = 0.1  # of an equal share of the deliveries
 _RATIOS = ("utilisation", "urgent_access", "busy_cells", "collided_cells", "conflict", "least_conflict_ratio")
