@@ -1,6 +1,7 @@
 """A board's raw REPL. This is the only module that touches mpremote, whose interface may change."""
 
 import ast
+import threading
 import time
 from collections.abc import Callable
 from functools import cache
@@ -17,6 +18,7 @@ _KNOCK_S = 1.0  # opening a port can reset an ESP32, which is deaf while it boot
 _KNOCKS = 5
 _END = b"\x04"
 _ACK = b"\x06"
+_PARSING = threading.Lock()  # each board has a thread, and CPython 3.11's parser fails if two overlap
 
 
 class Silent(RunError):
@@ -125,7 +127,8 @@ class Repl:
 @cache
 def script(name: str) -> str:
     """A script of motefw/install, without what only its readers need. Each byte costs 87 µs."""
-    tree = ast.parse((FIRMWARE / "motefw" / "install" / f"{name}.py").read_bytes())
+    with _PARSING:
+        tree = ast.parse((FIRMWARE / "motefw" / "install" / f"{name}.py").read_bytes())
     return ast.unparse(ast.fix_missing_locations(_Bare().visit(tree))).replace("    ", " ")
 
 
