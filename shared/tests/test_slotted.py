@@ -42,7 +42,7 @@ def watched(settings, scenario="factory"):
     [
         {},
         {"security.enabled": True, "traffic.backlog": 100},
-        {"aggregation": {"scheme": "batch", "batch": 3}, "mac.period_s": 3},
+        {"aggregation": {"scheme": "elmda-plus", "batch": 3}, "mac.period_s": 3},
     ],
     ids=["plain", "sealed-and-stored", "batched"],
 )

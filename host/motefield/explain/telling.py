@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from ..causes import CAUSES
 from .journey import Journey
 from .tracer import Missed, Step
 
@@ -17,23 +18,6 @@ _MISSES = {
     "extra_loss": "link.loss",
     "link_cut": "the link was cut",
     "sender_stopped": "the sender lost power",
-}
-_CAUSES = {
-    "unheard": "it was sent without acknowledgement, and nobody carried it on",
-    "no_ack": "no neighbour acknowledged it",
-    "no_route": "the node found no neighbour with a way to a sink (a void)",
-    "hop_limit": "it made too many hops",
-    "queue_full": "the node's queue was full",
-    "channel_busy": "the channel stayed busy",
-    "duty_cycle": "the duty cycle allowed no more airtime",
-    "expired": "it waited for a cell longer than the MAC allows",
-    "fused": "it went into its cluster's mean, and the scheme delivers only that",
-    "too_long": "its frame is longer than the link carries",
-    "battery_empty": "the node's battery ran out",
-    "node_killed": "the node that held it, or the neighbour that it needed, was killed",
-    "node_rebooted": "the node that held it, or the neighbour that it needed, lost power",
-    "link_cut": "the link that it needed was cut",
-    "sink_offline": "the sink was offline",
 }
 
 
@@ -54,8 +38,8 @@ def tell(journey: Journey) -> Iterator[str]:
     elif journey.fate == "queued":
         yield "Still queued when the run ended."
     else:
-        meaning = _CAUSES.get(journey.cause or "")
-        yield f"Lost at node {last.node}: {journey.cause}" + (f"; {meaning}." if meaning else ".")
+        meaning = CAUSES.get(journey.cause or "")
+        yield f"Lost at node {last.node}: {journey.cause}" + (f". {meaning}" if meaning else ".")
 
 
 def _action(step: Step) -> str:
@@ -65,7 +49,7 @@ def _action(step: Step) -> str:
         "sent": "sent it" + ("" if step.next_hop is None else f" towards node {step.next_hop}"),
         "dropped": f"dropped it: {step.cause}",
         "delivered": "passed it to the host",
-        "held": "still holds it" + (f": {_CAUSES[step.cause]}" if step.cause in _CAUSES else ""),
+        "held": "still holds it" + (f". {CAUSES[step.cause]}" if step.cause in CAUSES else ""),
     }[step.event]
 
 

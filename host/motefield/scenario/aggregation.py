@@ -48,9 +48,9 @@ class AggregationSettings(Slot):
     chooser = "scheme"
 
     scheme: str = "none"
-    """elmda-plus; batch, for its batches alone, as a slotted MAC needs; none, for a packet a reading; or, to
-    compare with, elmda, bpnnda, leach, sep, m-sep, p-sep and deec, which deliver only the means of clusters.
-    Left out, it is elmda-plus if any other key of this section is given."""
+    """elmda-plus; none, for a packet a reading; or, to compare with, elmda, bpnnda, leach, sep, m-sep, p-sep
+    and deec, which deliver only the means of clusters. Left out, it is elmda-plus if any other key of this
+    section is given."""
     tolerance: dict[str, Annotated[float, Field(ge=0, le=1e9)]] = Field(default_factory=dict)
     """By quantity, the most that a reported value may differ from the sensed one. Left out, nothing."""
     alarm_low: dict[str, Limit] = Field(default_factory=dict)
@@ -84,6 +84,10 @@ class AggregationSettings(Slot):
     """elmda and the baselines: how far a head's advert carries. Left out, full range; 50 if first-order."""
     head_share: float = Field(0.1, ge=0.001, le=1)
     """elmda and the baselines: the share of motes that lead in a round."""
+
+    @classmethod
+    def builtin(cls) -> set[str]:
+        return super().builtin() - {"batch"}  # that layer is elmda-plus where it forms no clusters
 
     @model_validator(mode="before")
     @classmethod

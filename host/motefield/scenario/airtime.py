@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from motecore.frame.packet import KEY_BYTES, LEAST_BYTES, MOST_OVERHEAD
-from motecore.region import allowance
 from motecore.security.link import OVERHEAD
 
 from .locate import LOCATING
@@ -33,7 +32,7 @@ def check_airtime(plan: "Plan") -> None:
     """Refuse what no source could send even alone. Warn of what the field as a whole cannot carry."""
     scenario, link = plan.scenario, plan.link
     region = scenario.link.region_core()
-    refill_us = allowance(region["duty_ppm"], link.airtime_us(link.mtu))[1] if region else 10**6
+    refill_us = 10**6 if plan.allowed_us is None else plan.allowed_us
     duty = f"the {region['duty_ppm'] / 1e4:g}% duty cycle" if region else ""
     if refill_us <= 0:
         raise ValueError(

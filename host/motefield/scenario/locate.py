@@ -7,7 +7,6 @@ from pydantic import Field
 
 from motecore.frame.packet import MOST_OVERHEAD
 from motecore.locate import wire
-from motecore.region import allowance
 from motecore.security.link import OVERHEAD
 
 from .link import LinkSettings
@@ -106,11 +105,9 @@ def _position_dm(member: "Member") -> list[int]:
 
 def _lawful_s(plan: "Plan", size: int) -> float:
     """The least time between frames of a size that the region allows."""
-    region = plan.scenario.link.region_core()
-    if region is None:
+    if plan.allowed_us is None:
         return 0
-    _, refill_us = allowance(region["duty_ppm"], plan.link.airtime_us(plan.link.mtu))
-    return plan.link.airtime_us(size + OVERHEAD * plan.scenario.security.enabled) / max(refill_us, 1)
+    return plan.link.airtime_us(size + OVERHEAD * plan.scenario.security.enabled) / max(plan.allowed_us, 1)
 
 
 @cache

@@ -13,6 +13,7 @@ import numpy as np
 
 from motecore.frame.reading import put_values
 from motecore.link import Link
+from motecore.region import allowance
 
 from ..boards import Board, load_board
 from ..errors import InputError
@@ -72,6 +73,12 @@ class Plan:
             raise
         except ValueError as error:
             raise InputError(f"{scenario.name}: {error}") from None
+
+    @cached_property
+    def allowed_us(self) -> int | None:
+        """The airtime a second that a node may keep up under its region's duty cycle, if there is one."""
+        region = self.scenario.link.region_core()
+        return allowance(region["duty_ppm"], self.link.airtime_us(self.link.mtu))[1] if region else None
 
     @cached_property
     def emulation_key(self) -> bytes:

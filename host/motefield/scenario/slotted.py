@@ -10,7 +10,6 @@ from weakref import WeakKeyDictionary
 
 from motecore.frame import HEADER_BYTES
 from motecore.mac import sps, star
-from motecore.region import allowance
 from motecore.security.link import OVERHEAD
 
 from ..learn.policy import NETWORK_OF, policy_for
@@ -48,10 +47,10 @@ class Schedule:
         self.link = plan.link
         if scenario.routing.choice != "none":
             raise ValueError(f'mac.protocol: {mac.kind} spans one hop. Set routing.protocol = "none".')
-        if scenario.aggregation.choice not in ("none", "batch"):
+        if scenario.aggregation.choice not in ("none", "elmda-plus"):
             raise ValueError(
                 f"mac.protocol: {mac.kind} has its own schedule, and {scenario.aggregation.choice} another. "
-                'Set aggregation.scheme to "batch" or "none".'
+                'Set aggregation.scheme to "elmda-plus" or "none".'
             )
         self.sealed = OVERHEAD * scenario.security.enabled
         self.channels = self.link.channels if scenario.link.channel().hears_all else 1
@@ -61,7 +60,7 @@ class Schedule:
         self.reading_bytes = max(frame_bytes(plan, member) for member in plan.members)
         roomy = scenario.aggregation.choice != "none" or scenario.locate.choice != "none"
         self.packet_bytes = max(self.reading_bytes, _BATCH_BYTES * roomy)
-        self._region = scenario.link.region_core()
+        self._allowed_us = plan.allowed_us
         self.core: dict[str, Any] = {"channels": self.channels, "ppm": self.ppm, "jitter_us": self.jitter_us}
         if mac.kind in NETWORK_OF:
             explore = 0.02 * (mac.kind == "qsps") if mac.explore is None else mac.explore
@@ -88,10 +87,9 @@ class Schedule:
 
     def lawful_period_us(self, size: int) -> int:
         """How often the duty cycle lets a frame go, with a little to spare."""
-        if self._region is None:
+        if self._allowed_us is None:
             return 0
-        _, refill_us = allowance(self._region["duty_ppm"], self.link.airtime_us(self.link.mtu))
-        return 1_020_000 * self.link.airtime_us(size) // max(refill_us, 1)
+        return 1_020_000 * self.link.airtime_us(size) // max(self._allowed_us, 1)
 
     def lay_out(self, cells: int, slot_us: int, period_us: int, size: int, first_us: int = 0) -> None:
         if cells % self.channels:

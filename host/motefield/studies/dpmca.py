@@ -134,7 +134,7 @@ def _claims(by_size: Results, by_count: Results) -> list[Claim]:
             "With 50 devices, utilisation is 7.31% above DQN's and 55.72% above ALOHA's",
             means(largest, ("dpmca", *rivals), "utilisation"),
             verdict(
-                mean(largest, "dpmca", "utilisation") >= 1.05 * mean(largest, "dqn", "utilisation"),
+                mean(largest, "dpmca", "utilisation") >= 1.0731 * mean(largest, "dqn", "utilisation"),
                 mean(largest, "dpmca", "utilisation") >= 1.5572 * mean(largest, _TUNED, "utilisation"),
             ),
         ),
@@ -160,7 +160,7 @@ def _claims(by_size: Results, by_count: Results) -> list[Claim]:
             "Urgent access is about 30% above DQN's and 60% above ALOHA's",
             f"with 50 devices: {means(largest, ('dpmca', *rivals), 'urgent_access')}",
             verdict(
-                mean(largest, "dpmca", "urgent_access") >= 1.25 * mean(largest, "dqn", "urgent_access"),
+                mean(largest, "dpmca", "urgent_access") >= 1.3 * mean(largest, "dqn", "urgent_access"),
                 mean(largest, "dpmca", "urgent_access") >= 1.6 * mean(largest, _TUNED, "urgent_access"),
             ),
         ),

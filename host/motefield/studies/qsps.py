@@ -140,12 +140,12 @@ def _claims(by_rate: Results, modelled: Results) -> list[Claim]:
             "At high load, the update delay is 10% under Lookahead-SPS's",
             f"{told(waits)}, as the period over the reception ratio. Over only those gaps that end within a "
             f"run, which leaves out the longest outages: {told(gains('update_delay_s'))}",
-            verdict(*(gain <= -9 for gain in waits)),
+            verdict(*(gain <= -10 for gain in waits)),
         ),
         Claim(
             "At high load, throughput is 50% above Lookahead-SPS's",
             told(gains("throughput_bps")),
-            verdict(*(gain >= 45 for gain in gains("throughput_bps"))),
+            verdict(*(gain >= 50 for gain in gains("throughput_bps"))),
         ),
         Claim(
             "Plain SPS has the highest throughput",

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...emulator.probes.clusters import AUDITED_MOTES
 from ..figure import PALETTE, Curve, Figure, number
 from ..page import Heading, Part, Tile
 from ..plots import Json, Plot, axis
@@ -38,7 +39,10 @@ def _tiles(run: RunFolder) -> list[Tile]:
     tiles = []
     for quantity, error in run.summary.get("worst_error", {}).items():
         tolerance = run.scenario.aggregation.tolerance.get(quantity, 0)
-        tiles.append(Tile(f"Worst error in {quantity}", number(error), f"tolerance {number(tolerance)}"))
+        among = f"; the first {AUDITED_MOTES} motes" if run.summary["nodes"] > AUDITED_MOTES else ""
+        tiles.append(
+            Tile(f"Worst error in {quantity}", number(error), f"tolerance {number(tolerance)}{among}")
+        )
     radio_on = run.summary.get("radio_on", {})
     if "median_member" in radio_on:
         detail = f"median; at most {number(100 * radio_on['worst_member'])}%"

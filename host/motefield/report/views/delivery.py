@@ -2,31 +2,13 @@
 
 import itertools
 
+from ...causes import CAUSES
 from ..figure import Curve, Figure, Table, percent
 from ..page import Heading, Part
 from ..run_folder import RunFolder
 
 ORDER = 20
 WORST_NODES = 8
-
-_CAUSES = {
-    "battery_empty": "The mote that held it ran out of energy.",
-    "channel_busy": "The channel was never clear.",
-    "duty_cycle": "The region's airtime allowance was spent.",
-    "expired": "It waited for a cell longer than the MAC allows.",
-    "fused": "It went into its cluster's mean, and the scheme delivers only that.",
-    "hop_limit": "It went too many hops.",
-    "link_cut": "A fault cut the link.",
-    "link_failed": "The modem or radio failed to send.",
-    "no_ack": "No next hop acknowledged it.",
-    "no_route": "No neighbour led to a sink.",
-    "node_killed": "A fault killed a mote that it needed.",
-    "node_rebooted": "A fault rebooted a mote that it needed.",
-    "queue_full": "A queue had no room.",
-    "sink_offline": "A fault took the sink offline.",
-    "too_long": "It did not fit in a frame.",
-    "unheard": "It was sent, and nobody took it on.",
-}
 
 
 def parts(run: RunFolder) -> list[Part]:
@@ -61,7 +43,7 @@ def _fates(run: RunFolder) -> Table:
     fates = [
         ("delivered", summary["delivered"], "The sink knows its value."),
         ("queued", summary["queued"], "A mote still held it at the end."),
-        *((f"lost: {cause}", count, _CAUSES.get(cause, "")) for cause, count in lost),
+        *((f"lost: {cause}", count, CAUSES.get(cause, "")) for cause, count in lost),
     ]
     rows = [
         [fate, count, f"{percent(count, summary['generated'])}. {meaning}"] for fate, count, meaning in fates

@@ -1,0 +1,20 @@
+"""What each cause of a loss means, for the report and for `why`."""
+
+CAUSES = {
+    "battery_empty": "The mote that held it ran out of energy.",
+    "channel_busy": "The channel was never clear.",
+    "duty_cycle": "The region's airtime allowance was spent.",
+    "expired": "It waited for a cell longer than the MAC allows.",
+    "fused": "It went into its cluster's mean, and the scheme delivers only that.",
+    "hop_limit": "It went too many hops.",
+    "link_cut": "A fault cut the link.",
+    "link_failed": "The modem or radio failed to send.",
+    "no_ack": "No next hop acknowledged it.",
+    "no_route": "No neighbour led to a sink (a void).",
+    "node_killed": "A fault killed a mote that it needed.",
+    "node_rebooted": "A fault rebooted a mote that it needed.",
+    "queue_full": "A queue had no room.",
+    "sink_offline": "A fault took the sink offline.",
+    "too_long": "It did not fit in a frame.",
+    "unheard": "It was sent, and nobody took it on.",
+}
