@@ -21,7 +21,7 @@ try:
     from paho.mqtt.client import Client
     from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 except ModuleNotFoundError:
-    raise RunError("--mqtt needs paho-mqtt. Install it: pip install 'motefield[mqtt]'") from None
+    raise RunError("--mqtt needs paho-mqtt. In a clone, run: pip install '.[mqtt]'") from None
 
 _ROWS_AT_ONCE = 500
 _LOOK_S = 0.1

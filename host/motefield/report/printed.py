@@ -39,7 +39,7 @@ def check_format(suffix: str | None) -> None:
     if suffix not in FORMATS:
         raise InputError(f"--figures {suffix}: choose {' or '.join(FORMATS)}.")
     if importlib.util.find_spec("matplotlib") is None:
-        raise RunError("--figures needs matplotlib: pip install 'motefield[figures]'")
+        raise RunError("--figures needs matplotlib. In a clone, run: pip install '.[figures]'")
 
 
 def print_files(items: Sequence[Figure | Table], suffix: str) -> dict[str, bytes]:

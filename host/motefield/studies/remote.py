@@ -18,7 +18,7 @@ from .jobs import Job, code_hash, perform, with_paths
 try:
     import distributed
 except ImportError:
-    raise RunError("--scheduler needs Dask: pip install 'motefield[dask]'") from None
+    raise RunError("--scheduler needs Dask. In a clone, run: pip install '.[dask]'") from None
 
 CONNECT_S = 10
 
