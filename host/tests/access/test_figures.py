@@ -79,7 +79,7 @@ def test_the_report_has_its_views(scenario, settings, titles, tmp_path):
     ("scenario", "settings", "message"),
     [
         ("factory", {"routing.protocol": "eerfq-plus", "traffic.interval_s": 600}, "spans one hop"),
-        ("factory", {"aggregation.scheme": "elmda-plus"}, "its own schedule"),
+        ("factory", {"aggregation.scheme": "sep", "traffic.interval_s": 60}, "its own schedule"),
         ("factory", {"field.sinks": 2}, "needs one sink"),
         ("factory", {"field.nodes": 300}, "a beacon for 299 motes"),
         ("factory", {"mac.period_s": 1}, "mac.period_s: 20 cells"),
