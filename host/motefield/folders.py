@@ -66,6 +66,19 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 @contextmanager
+def new_file(path: Path) -> Iterator[Path]:
+    """A draft to stream into, which becomes `path` on success. `path` must not exist yet."""
+    if path.exists():
+        raise InputError(f"{path} exists. Remove it, or give --out another name.")
+    if not path.parent.is_dir():
+        raise InputError(f"{path.parent} is not a folder. Make it, or give --out another place.")
+    with tempfile.TemporaryDirectory(prefix=f".{path.name}-unfinished-", dir=path.parent) as scratch:
+        draft = Path(scratch, path.name)
+        yield draft
+        draft.rename(path)
+
+
+@contextmanager
 def output_folder(target: Path, *, claim: bool = False) -> Iterator[Path]:
     """A scratch folder whose files move to `target` on success, in place of an earlier result's.
 

@@ -1,10 +1,9 @@
 """Observers of an emulation. They may see everything, and change nothing."""
 
-import importlib
-import pkgutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..discovery import modules_in
 from . import probes
 
 if TYPE_CHECKING:
@@ -30,6 +29,5 @@ class Probe:
 
 
 def probes_for(emulation: "Emulation") -> list[Probe]:
-    modules = [f"{probes.__name__}.{found.name}" for found in pkgutil.iter_modules(probes.__path__)]
-    made = [importlib.import_module(name).make(emulation) for name in sorted(modules)]
+    made = [module.make(emulation) for module in modules_in(probes)]
     return [probe for probe in made if probe]

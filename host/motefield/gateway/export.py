@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, TextIO
 
 from ..errors import InputError
+from ..folders import new_file
 from ..spreadsheet import inert
 from .database import ISO_TIME, Database
 from .records import DETAILS, TABLES, as_object, columns, source
@@ -90,15 +90,5 @@ def _opened(out: TextIO | str | Path) -> Iterator[TextIO]:
     if not isinstance(out, str | Path):
         yield out
         return
-    path = Path(out)
-    if path.exists():
-        raise InputError(f"{path} exists. Remove it, or give --out another name.")
-    if not path.parent.is_dir():
-        raise InputError(f"{path.parent} is not a folder. Make it, or give --out another name.")
-    unfinished = path.with_name(f".{path.name}.unfinished-{os.getpid()}")
-    try:
-        with unfinished.open("w", encoding="utf-8", newline="") as file:
-            yield file
-        unfinished.rename(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    with new_file(Path(out)) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        yield file

@@ -4,7 +4,6 @@ import json
 import math
 import os
 import signal
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -17,8 +16,9 @@ from typing import IO
 from motecore.trace import decode, is_event
 
 from ..console import Disconnected, NoAnswer
-from ..errors import InputError, RunError
+from ..errors import RunError
 from ..flash.layout import ROOT
+from ..folders import new_file
 from ..visit import Ended, Visit, compiled
 from .file import FORMAT, KIND, Ending, Head
 
@@ -52,24 +52,17 @@ def record(
     of what the board prints.
     """
     out = Path(out)
-    if out.exists():
-        raise InputError(f"{out} exists. Remove it, or give --out another name.")
-    if not out.parent.is_dir():
-        raise InputError(f"{out.parent} is not a folder. Make it, or give --out another place.")
     files = {path: code for path, code in compiled(_MODULE).items() if path.startswith(_NOT_INSTALLED)}
-    with tempfile.TemporaryDirectory(prefix=f".{out.name}-unfinished-", dir=out.parent) as scratch:
-        draft = Path(scratch, out.name)
-        with draft.open("w", buffering=1, encoding="utf-8", newline="\n") as file:
-            with Visit(port) as visit:
-                writer = _Writer(file, visit, note)
-                ended, traceback = _listen(visit, files, writer, duration_s or math.inf)
-            if writer.node is None:
-                raise RunError(f"{port}: nothing was recorded: {ended}.\n{traceback or ''}".rstrip())
-            ending = Ending(ended=ended, lines=writer.events + writer.outputs, traceback=traceback)
-            file.write(ending.model_dump_json() + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        draft.rename(out)
+    with new_file(out) as draft, draft.open("w", buffering=1, encoding="utf-8", newline="\n") as file:
+        with Visit(port) as visit:
+            writer = _Writer(file, visit, note)
+            ended, traceback = _listen(visit, files, writer, duration_s or math.inf)
+        if writer.node is None:
+            raise RunError(f"{port}: nothing was recorded: {ended}.\n{traceback or ''}".rstrip())
+        ending = Ending(ended=ended, lines=writer.events + writer.outputs, traceback=traceback)
+        file.write(ending.model_dump_json() + "\n")
+        file.flush()
+        os.fsync(file.fileno())
     return Recorded(out, writer.node, writer.events, writer.outputs, writer.now_us / 1e6, ended, traceback)
 
 

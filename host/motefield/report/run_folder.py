@@ -1,14 +1,13 @@
 """A run's folder, and its report.html."""
 
 import csv
-import importlib
 import itertools
 import json
-import pkgutil
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ..discovery import modules_in
 from ..errors import InputError
 from ..scenario.files import load
 from ..scenario.model import Scenario
@@ -62,10 +61,7 @@ class RunFolder:
 def write_report(run_dir: str | Path) -> Path:
     """Write report.html into a run's folder, from the files there."""
     run = RunFolder(Path(run_dir))
-    names = (found.name for found in pkgutil.iter_modules(views.__path__))
-    modules = sorted(
-        (importlib.import_module(f"{views.__name__}.{name}") for name in names), key=lambda view: view.ORDER
-    )
+    modules = sorted(modules_in(views), key=lambda view: view.ORDER)
     parts = [part for view in modules for part in view.parts(run)]
     summary = run.summary
     subtitle = (

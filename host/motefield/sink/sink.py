@@ -1,7 +1,5 @@
 """Hands each message to the decoder of its type."""
 
-import importlib
-import pkgutil
 from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -10,6 +8,7 @@ from motecore.frame import BadFrame
 from motecore.frame.packet import Packet, unpack
 from motecore.node import DELIVERED
 
+from ..discovery import modules_in
 from ..scenario.layout import Layout
 from . import decoders
 from .outputs import Heard, Span
@@ -54,8 +53,7 @@ class Sink:
     def __init__(self, plan: "Plan") -> None:
         self.plan = plan
         self.refused: Counter[str] = Counter()
-        modules = [f"{decoders.__name__}.{found.name}" for found in pkgutil.iter_modules(decoders.__path__)]
-        made = [importlib.import_module(name).make(self) for name in sorted(modules)]
+        made = [module.make(self) for module in modules_in(decoders)]
         self.decoders: list[Decoder] = [decoder for decoder in made if decoder]
         self._by_message = {kind: decoder for decoder in self.decoders for kind in decoder.messages}
         self._by_emit = {kind: decoder for decoder in self.decoders for kind in decoder.emits}
