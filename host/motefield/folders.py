@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import secrets
 import shutil
 import tempfile
 import zlib
@@ -55,27 +56,43 @@ def ignore_in_git(folder: Path, patterns: Iterable[str]) -> None:
         file.write("\n" * (had[-1:] not in b"\n") + "".join(f"{pattern}\n" for pattern in missing))
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """Afterwards the file is either as it was or complete."""
+def write_whole(path: Path, content: bytes, *, replace: bool = True) -> None:
+    """Afterwards the file is either as it was or complete. Without `replace`, it must be new."""
     partial = path.with_name(f"{_SCRATCH}{os.getpid()}")
     with writing(path), ExitStack() as undo:
         make_folder(path.parent, undo)
         undo.callback(partial.unlink, missing_ok=True)
         partial.write_bytes(content)
-        partial.replace(path)
+        if replace:
+            partial.replace(path)
+        else:
+            _rename_to_new(partial, path)
 
 
 @contextmanager
 def new_file(path: Path) -> Iterator[Path]:
     """A draft to stream into, which becomes `path` on success. `path` must not exist yet."""
-    if path.exists():
+    if os.path.lexists(path):
         raise InputError(f"{path} exists. Remove it, or give --out another name.")
     if not path.parent.is_dir():
         raise InputError(f"{path.parent} is not a folder. Make it, or give --out another place.")
     with tempfile.TemporaryDirectory(prefix=f".{path.name}-unfinished-", dir=path.parent) as scratch:
         draft = Path(scratch, path.name)
         yield draft
-        draft.rename(path)
+        _rename_to_new(draft, path)
+
+
+def _rename_to_new(draft: Path, path: Path) -> None:
+    """If the name has been taken since the work began, the work is kept under another."""
+    try:
+        path.touch(exist_ok=False)  # a hard link would do this in one step, but FAT has none
+    except FileExistsError:
+        spare = path.with_stem(f"{path.stem}-{secrets.token_hex(4)}")
+        draft.rename(spare)
+        raise InputError(
+            f"{path} appeared while this ran, and was left as it is. The result is in {spare}: rename it."
+        ) from None
+    draft.replace(path)
 
 
 @contextmanager

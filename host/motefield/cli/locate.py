@@ -44,6 +44,7 @@ def command(
 
     if map_file:
         _check_map(map_file)
+    replace = bool(map_file and map_file.exists())
     with progress("Locating") as report:
         located = locate(
             anchors,
@@ -58,7 +59,7 @@ def command(
         from ..folders import write_whole
         from ..locate.map import survey_page
 
-        write_whole(map_file, survey_page(located).encode())
+        write_whole(map_file, survey_page(located).encode(), replace=replace)
     rows = _rows(located)
     if as_json:
         print_json({"method": method, "fixes": rows})

@@ -56,7 +56,8 @@ def train(
         raise InputError(f"{loaded.name}: {kind} learns nothing. Set mac.protocol to dpmca, dqn or qsps.")
     if observations and kind == "qsps":
         raise InputError("--observations: qsps has no base station to collect any. Leave it out.")
-    if out and Path(out).exists():
+    replace = bool(out and Path(out).exists())
+    if out and replace:
         try:
             read_policy(Path(out))
         except InputError:
@@ -75,7 +76,7 @@ def train(
     origin = {"scenario": loaded.name, "seed": loaded.seed} | facts
     policy = Policy.model_validate({"protocol": kind, "trained_on": origin, "weights": weights})
     if out:
-        write_whole(Path(out), policy.text().encode())
+        write_whole(Path(out), policy.text().encode(), replace=replace)
     return policy
 
 

@@ -93,6 +93,17 @@ def test_a_file_is_whole_or_absent_and_replaces_none(db, run, tmp_path, monkeypa
     assert [path.name for path in folder.iterdir()] == ["all.jsonl"]
 
 
+def test_a_file_made_meanwhile_stays_and_so_does_the_export(db, run, tmp_path, monkeypatch):
+    out = tmp_path / "all.csv"
+    whole = run(db).out
+    monkeypatch.setattr(exporting, "inert", lambda text: out.write_text("mine") and text)
+    message = run(db, "--out", out, status=2).err
+    assert out.read_text() == "mine"
+    (kept,) = tmp_path.glob("all-*.csv")
+    assert str(kept) in message
+    assert kept.read_text() == whole
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -7,7 +7,9 @@ import pytest
 
 from motefield import InputError, RunError, new
 from motefield.cli import main
-from motefield.folders import output_folder, write_whole
+from motefield.folders import new_file, output_folder, write_whole
+from motefield.learn import training
+from motefield.locate import map as survey_map
 
 FULL = OSError(errno.ENOSPC, "No space left on device")
 
@@ -62,3 +64,29 @@ def test_a_map_does_not_replace_a_users_page(tmp_path, capsys):
         main(["locate", "--anchors", "a.csv", "--readings", "r.csv", "--map", str(page)])
     assert "not motefield's" in capsys.readouterr().err
     assert page.read_text() == "<h1>Mine</h1>"
+
+
+def test_a_link_to_nowhere_is_not_replaced(tmp_path):
+    (tmp_path / "latest.csv").symlink_to("unmounted/all.csv")
+    with pytest.raises(InputError, match="exists"), new_file(tmp_path / "latest.csv") as draft:
+        draft.write_text("ours")
+
+
+def test_a_map_does_not_replace_a_page_made_meanwhile(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("a.csv").write_text("anchor,x_m,y_m\na,0,0\nb,20,0\nc,0,20\n")
+    Path("r.csv").write_text("target,anchor,rssi_dbm\nt,a,-70\nt,b,-72\nt,c,-74\n")
+    page = Path("map.html")
+    monkeypatch.setattr(survey_map, "survey_page", lambda located: page.write_text("mine") and "ours")
+    with pytest.raises(SystemExit, match="2"):
+        main(["locate", "--anchors", "a.csv", "--readings", "r.csv", "--method", "lsq", "--map", "map.html"])
+    assert page.read_text() == "mine"
+
+
+def test_training_does_not_replace_a_file_made_meanwhile(tmp_path, monkeypatch):
+    out = tmp_path / "policy.json"
+    learned = [0] * training.NETWORK_OF["qsps"], {"experiences": 10**6}
+    monkeypatch.setattr(training, "_table", lambda *_: out.write_text("mine") and learned)
+    with pytest.raises(InputError, match="appeared"):
+        training.train("highway", out=out)
+    assert out.read_text() == "mine"

@@ -160,6 +160,15 @@ def test_a_missing_key_or_module_is_named(project, command, tmp_path, monkeypatc
     assert "is not the key of the board" in command("replay", "one.jsonl", "--project", project)[1]
 
 
+def test_a_file_made_meanwhile_stays_and_so_does_the_recording(tmp_path, command):
+    project = make_project(tmp_path / "site")
+    out = project / "one.jsonl"
+    with mote_of(project) as board, pytest.raises(motefield.InputError, match="appeared"):
+        motefield.record(board.port, out, duration_s=0.5, note=lambda text: out.write_text("mine"))
+    assert out.read_text() == "mine"
+    assert command("replay", *project.glob("one-*.jsonl"))[0] == 0
+
+
 def test_a_pulled_cable_leaves_a_recording_and_a_running_mote(tmp_path):
     project = make_project(tmp_path / "site")
     with mote_of(project) as board:
