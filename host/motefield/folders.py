@@ -13,12 +13,11 @@ from pathlib import Path
 
 from .errors import InputError, RunError
 
-MANIFEST = ".motefield"  # the files that we wrote into a folder, with the CRC-32 of each editable one
+MANIFEST = ".motefield"  # the files that we wrote into a folder, with the CRC-32 of each
 FORMAT = 1
 
 _SCRATCH = ".unfinished-"
 _MARKS_WHOLE = ("summary.json", "results.csv")  # the first to go and the last to come
-_EDITABLE = (".csv", ".toml", ".svg", ".pdf", ".lua")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -120,6 +119,16 @@ def output_folder(target: Path, *, claim: bool = False) -> Iterator[Path]:
         _move(scratch, target)
 
 
+def rewrite_result(path: Path, content: bytes) -> None:
+    """Write one file of a result again, unless it has been edited, and keep the folder's manifest true."""
+    checksums = _listed(path.parent)
+    if checksums and path.exists() and _checksum(path) != checksums.get(path.name):
+        raise InputError(f"{path} has been edited, and would be replaced. Move it.")
+    write_whole(path, content)
+    if checksums:
+        _write_manifest(path.parent, checksums | {path.name: zlib.crc32(content)})
+
+
 def _move(scratch: Path, target: Path) -> None:
     old = _ours(target)
     new = {path.name: _checksum(path) for path in sorted(scratch.iterdir())}
@@ -133,17 +142,17 @@ def _move(scratch: Path, target: Path) -> None:
         (scratch / name).replace(target / name)
 
 
-def _write_manifest(folder: Path, files: dict[str, int | None]) -> None:
-    (folder / MANIFEST).write_text(json.dumps({"format": FORMAT, "files": files}) + "\n", encoding="utf-8")
+def _write_manifest(folder: Path, files: dict[str, int]) -> None:
+    write_whole(folder / MANIFEST, json.dumps({"format": FORMAT, "files": files}).encode() + b"\n")
 
 
-def _ours(target: Path) -> list[str]:
-    """The files of an earlier result, none of which may have been edited."""
+def _listed(target: Path) -> dict[str, int]:
+    """The checksums in a folder's manifest. There are none if it is missing or damaged."""
     try:
         manifest = json.loads((target / MANIFEST).read_bytes())
         if manifest["format"] > FORMAT:
             raise InputError(f"{target} is from a newer motefield. Upgrade, or give --out another folder.")
-        checksums = dict(manifest["files"])
+        return dict(manifest["files"])
     except (
         FileNotFoundError,
         NotADirectoryError,
@@ -152,19 +161,22 @@ def _ours(target: Path) -> list[str]:
         KeyError,
         TypeError,
     ):
-        return []
-    paths = [path for path in sorted(target.iterdir()) if path.name in checksums]
+        return {}
+
+
+def _ours(target: Path) -> list[str]:
+    """The files of an earlier result, none of which may have been edited."""
+    checksums = _listed(target)
+    paths = [path for path in sorted(target.glob("*")) if path.name in checksums]
     for path in paths:
-        if _checksum(path) != checksums[path.name]:
+        if not path.is_file() or _checksum(path) != checksums[path.name]:
             raise InputError(
                 f"{path} has been edited, and would be replaced. Move it, or give --out another folder."
             )
     return [path.name for path in paths]
 
 
-def _checksum(path: Path) -> int | None:
-    if path.suffix not in _EDITABLE:
-        return None
+def _checksum(path: Path) -> int:
     total = 0
     with path.open("rb") as file:
         while block := file.read(1 << 20):

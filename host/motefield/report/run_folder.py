@@ -9,6 +9,7 @@ from typing import Any
 
 from ..discovery import modules_in
 from ..errors import InputError
+from ..folders import rewrite_result
 from ..scenario.files import load
 from ..scenario.model import Scenario
 from . import views
@@ -59,7 +60,7 @@ class RunFolder:
 
 
 def write_report(run_dir: str | Path) -> Path:
-    """Write report.html into a run's folder, from the files there."""
+    """Write report.html into a run's folder, from the files there. An edited one is refused."""
     run = RunFolder(Path(run_dir))
     modules = sorted(modules_in(views), key=lambda view: view.ORDER)
     parts = [part for view in modules for part in view.parts(run)]
@@ -68,5 +69,5 @@ def write_report(run_dir: str | Path) -> Path:
         f"{summary['nodes']:,} emulated nodes for {span(summary['duration_s'])}, seed {summary['seed']}"
     )
     report = run.path / "report.html"
-    report.write_text(render_page(summary["scenario"], subtitle, parts), encoding="utf-8")
+    rewrite_result(report, render_page(summary["scenario"], subtitle, parts).encode())
     return report

@@ -43,6 +43,7 @@ def test_a_seed_repeats_a_run_byte_for_byte_in_another_process(tmp_path):
         subprocess.run(command, check=True, capture_output=True)
         found = {path.name: path.read_bytes() for path in (tmp_path / out).iterdir()}
         found["summary.json"] = json.loads(found["summary.json"]) | {"cpu_s": 0}
+        found[".motefield"] = json.loads(found[".motefield"])["files"] | {"summary.json": 0}
         return found
 
     first = files("5", "a")

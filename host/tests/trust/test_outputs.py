@@ -5,13 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from motefield import InputError, RunError, new
+from motefield import InputError, RunError, new, run
 from motefield.cli import main
 from motefield.folders import new_file, output_folder, write_whole
 from motefield.learn import training
 from motefield.locate import map as survey_map
+from motefield.report import write_report
 
 FULL = OSError(errno.ENOSPC, "No space left on device")
+TINY = {"field.nodes": 3, "run.duration_s": 1000}
 
 
 def write(target, text, error=None):
@@ -43,6 +45,31 @@ def test_a_result_is_replaced_until_its_user_edits_it(tmp_path):
     with pytest.raises(InputError, match=r"nodes\.csv has been edited"):
         write(tmp_path, "third")
     assert (tmp_path / "nodes.csv").read_text() == "moved by me"
+
+
+def test_every_file_of_a_run_is_safe_once_edited(tmp_path):
+    run("greenhouse", settings=TINY, out=tmp_path)
+    paths = list(tmp_path.glob("[!.]*"))
+    assert {"report.html", "summary.json", "timeline.json"} < {path.name for path in paths}
+    for path in paths:
+        written = path.read_bytes()
+        path.write_bytes(written + b"\n")
+        with pytest.raises(InputError, match=f"{path.name} has been edited"):
+            run("greenhouse", settings=TINY, out=tmp_path)
+        assert path.read_bytes() == written + b"\n"
+        path.write_bytes(written)
+
+
+def test_a_rebuilt_report_is_no_edit_and_replaces_none(tmp_path, monkeypatch):
+    run("greenhouse", settings=TINY, out=tmp_path)
+    monkeypatch.setattr("motefield.report.run_folder.render_page", lambda *_: "another page")
+    page = write_report(tmp_path)
+    assert page.read_text() == "another page"
+    run("greenhouse", settings=TINY, out=tmp_path)
+    page.write_text("mine")
+    with pytest.raises(InputError, match="has been edited"):
+        write_report(tmp_path)
+    assert page.read_text() == "mine"
 
 
 @pytest.mark.parametrize("make", [lambda path: new(path, "harbour"), lambda path: write_whole(path, b"page")])
