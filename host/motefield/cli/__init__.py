@@ -29,7 +29,7 @@ COMMANDS = {
     "gateway": "Store what a sink receives, and publish it.",
     "download": "Merge a retrieved mote's log into a database.",
     "set": "Change a running field's settings over the air.",
-    "export": "Write a database's readings as CSV or JSON Lines.",
+    "export": "Write a database's readings as CSV or JSON.",
 }
 
 

@@ -9,7 +9,10 @@ from typing import Annotated, Literal
 import typer
 
 from ..errors import InputError
-from .output import note
+from ..gateway.export import Form, export
+from .output import JsonOption, note, print_json
+
+_FORMS: dict[str, Form] = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json"}
 
 
 def command(
@@ -22,24 +25,31 @@ def command(
     ] = None,
     nodes: Annotated[list[int] | None, typer.Option("--node", metavar="ID", help="May be repeated.")] = None,
     form: Annotated[
-        Literal["csv", "jsonl"] | None,
-        typer.Option("--format", help="Left out, csv, or jsonl for such a file."),
+        Form | None, typer.Option("--format", help="Left out, as the name of --out suggests, or else csv.")
     ] = None,
     table: Annotated[
         Literal["readings", "positions", "health"], typer.Option(help="What to write.")
     ] = "readings",
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="A new file, in place of stdout.")] = None,
+    as_json: JsonOption = False,
 ) -> None:
-    """Write readings in order of time, with the columns of readings.csv."""
-    from ..gateway.export import export
+    """Write readings in order of time, with the columns of readings.csv.
 
+    With --out, the result is a count of what was written. Without it, the result is the rows themselves.
+    """
     first, last = _time("--from", since), _time("--to", until)
-    form = form or ("jsonl" if out and out.suffix in (".jsonl", ".ndjson") else "csv")
+    if as_json and not out:
+        if form not in (None, "json"):
+            raise InputError(f"--json and --format {form} both ask for stdout. Leave one out, or add --out.")
+        form = "json"
+    form = form or _FORMS.get(out.suffix.lower() if out else "", "csv")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(newline="")
     done = export(db, out or sys.stdout, kind=table, form=form, since=first, until=last, nodes=nodes or ())
-    if out:
-        note(f"Wrote {done.rows:,} rows to {out}.")
+    if out and as_json:
+        print_json({"file": out, "table": table, **done._asdict()})
+    elif out:
+        print(f"Wrote {done.rows:,} rows to {out}.")
     if done.uncertain:
         fate = "are left out by --from and --to" if first or last else "come first, with no time"
         note(f"{done.uncertain:,} {table} have an uncertain time. They {fate}.")

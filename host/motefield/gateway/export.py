@@ -1,4 +1,4 @@
-"""Streams a database's rows as CSV or JSON Lines, in order of time."""
+"""Streams a database's rows as CSV, JSON Lines or JSON, in order of time."""
 
 import csv
 import json
@@ -14,6 +14,8 @@ from ..folders import new_file
 from ..spreadsheet import inert
 from .database import ISO_TIME, Database
 from .records import DETAILS, TABLES, as_object, columns, source
+
+Form = Literal["csv", "jsonl", "json"]
 
 _ROWS_AT_ONCE = 2000
 _CELLS = {
@@ -34,7 +36,7 @@ def export(
     out: TextIO | str | Path,
     *,
     kind: Literal["readings", "positions", "health"] = "readings",
-    form: Literal["csv", "jsonl"] = "csv",
+    form: Form = "csv",
     since: datetime | None = None,
     until: datetime | None = None,
     nodes: Sequence[int] = (),
@@ -43,8 +45,11 @@ def export(
 
     Rows whose time is uncertain come first, with no time. A file appears only when it is whole.
     """
-    if kind not in TABLES or form not in ("csv", "jsonl"):
-        raise InputError(f"cannot export {kind} as {form}. Choose from {', '.join(TABLES)}; csv or jsonl.")
+    writers = {"csv": _write_csv, "jsonl": _write_lines, "json": _write_object}
+    if kind not in TABLES or form not in writers:
+        raise InputError(
+            f"cannot export {kind} as {form}. Choose from {', '.join(TABLES)}; {', '.join(writers)}."
+        )
     if since and until and _ms(since) >= _ms(until):
         raise InputError("--from is not before --to. Swap them.")
     with Database(Path(db), "ro") as database:
@@ -55,7 +60,7 @@ def export(
         limits = [f"time_ms {sign} {_ms(time)}" for sign, time in ((">=", since), ("<", until)) if time]
         rest = f"FROM {source(kind)} WHERE {' AND '.join([chosen, *limits])} ORDER BY time_ms, node"
         with _opened(out) as file:
-            count = (_write_csv if form == "csv" else _write_lines)(database, kind, rest, file)
+            count = writers[form](database, kind, rest, file)
         untimed = f"SELECT count(*) FROM {TABLES[kind]} WHERE time_ms IS NULL AND {chosen}"
         return Exported(count, database.number(untimed))
 
@@ -74,11 +79,26 @@ def _write_csv(database: Database, kind: str, rest: str, file: TextIO) -> int:
 
 
 def _write_lines(database: Database, kind: str, rest: str, file: TextIO) -> int:
-    encode, count = json.JSONEncoder(separators=(",", ":")).encode, 0
-    for row in database.execute(f"SELECT {columns(kind)} {rest}"):
-        file.write(encode(as_object(kind, row)) + "\n")
+    count = 0
+    for text in _encoded(database, kind, rest):
+        file.write(text + "\n")
         count += 1
     return count
+
+
+def _write_object(database: Database, kind: str, rest: str, file: TextIO) -> int:
+    count = 0
+    file.write(f'{{"{kind}":[')
+    for text in _encoded(database, kind, rest):
+        file.write((",\n" if count else "\n") + text)
+        count += 1
+    file.write("\n]}\n")
+    return count
+
+
+def _encoded(database: Database, kind: str, rest: str) -> Iterator[str]:
+    encode = json.JSONEncoder(separators=(",", ":")).encode
+    return (encode(as_object(kind, row)) for row in database.execute(f"SELECT {columns(kind)} {rest}"))
 
 
 def _ms(time: datetime) -> int:

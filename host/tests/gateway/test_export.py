@@ -69,6 +69,25 @@ def test_ranges_nodes_and_json_lines(db, run):
     assert lines("--table", "health")[0]["reset_cause"] == "power_on"
 
 
+def test_what_was_written_is_the_result(db, run, tmp_path):
+    out = tmp_path / "all.csv"
+    told = json.loads(run(db, "--out", out, "--json").out)
+    assert told == {"file": str(out), "table": "readings", "rows": 8, "uncertain": 1}
+    assert out.read_text().startswith("time,node,quantity,value,status\n")
+    out = tmp_path / "all.json"
+    assert run(db, "--out", out).out == f"Wrote 8 rows to {out}.\n"
+    assert len(json.loads(out.read_text())["readings"]) == 8
+
+
+def test_json_with_no_file_is_one_object_that_holds_the_rows(db, run):
+    readings = json.loads(run(db, "--json", "--node", 1).out)["readings"]
+    assert [(row["time"], row["value"]) for row in readings] == [
+        ("2027-01-15T11:00:00.250Z", 22),
+        ("2027-01-15T11:00:00.250Z", 61),
+    ]
+    assert json.loads(run(db, "--json", "--table", "positions").out) == {"positions": []}
+
+
 def test_a_name_is_no_formula(desks, run):
     name = '=HYPERLINK("x"), °'
     desk = desks(plan_of({"aggregation": None, "sensors": {name: {}}}))
@@ -110,6 +129,7 @@ def test_a_file_made_meanwhile_stays_and_so_does_the_export(db, run, tmp_path, m
         (["--from", "15/1/27"], "write it as"),
         (["--node", 99], "no such node"),
         (["--from", "2027-02-01", "--to", "2027-01-01"], "Swap"),
+        (["--json", "--format", "csv"], "add --out"),
     ],
 )
 def test_bad_options(db, run, arguments, message):
