@@ -1,6 +1,7 @@
 """A project is a folder: a scenario, the user's modules, and the key of its boards and gateway."""
 
 import re
+import secrets
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,8 +14,10 @@ if TYPE_CHECKING:
 
 KEY_FILE = "field.key"
 KEY_BYTES = 16
+KEY_FORMAT = 1
 APP_FILE = "app.py"
 BENCH_FILE = "bench.toml"
+_KEY_MARK = "motefield-key-"
 _NEW = "Make a project with a key of its own: motefield new DIR --from"
 
 
@@ -41,14 +44,24 @@ def project_key(folder: Path | None, plan: "Plan") -> bytes | None:
     return key
 
 
+def new_key_file() -> bytes:
+    return f"{_KEY_MARK}{KEY_FORMAT} {secrets.token_hex(KEY_BYTES)}\n".encode()
+
+
 def read_key(folder: Path) -> bytes:
     path = folder / KEY_FILE
     if not path.is_file():
         raise InputError(f"{path} is missing. Copy it from where the project was made. Or: {_NEW} SCENARIO")
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         text = file.read(1000).strip()
-    if not re.fullmatch(f"[0-9a-fA-F]{{{2 * KEY_BYTES}}}", text):
+    found = re.fullmatch(rf"{_KEY_MARK}([0-9]{{1,3}})\s+(.*)", text, re.DOTALL)
+    if found and int(found[1]) > KEY_FORMAT:
+        raise InputError(f"{path} is in format {found[1]}, from a newer motefield. Upgrade.")
+    if not (
+        found and found[1] == str(KEY_FORMAT) and re.fullmatch(f"[0-9a-fA-F]{{{2 * KEY_BYTES}}}", found[2])
+    ):
         raise InputError(
-            f"{path} does not hold {2 * KEY_BYTES} hexadecimal digits. Restore it from your copy."
+            f"{path} does not hold {_KEY_MARK}{KEY_FORMAT}, a space and {2 * KEY_BYTES} hexadecimal digits. "
+            "Restore it from your copy."
         )
-    return bytes.fromhex(text)
+    return bytes.fromhex(found[2])

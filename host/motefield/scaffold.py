@@ -1,7 +1,6 @@
 """`motefield new`: a project's folder, started from a scenario."""
 
 import os
-import secrets
 import shutil
 import tomllib
 from collections.abc import Mapping
@@ -15,7 +14,7 @@ from .commented import commented_toml
 from .errors import InputError
 from .flash.modules import needed
 from .folders import ignore_in_git, make_folder, writing
-from .project import APP_FILE, BENCH_FILE, KEY_BYTES, KEY_FILE
+from .project import APP_FILE, BENCH_FILE, KEY_FILE, new_key_file
 from .resources import SCENARIOS
 from .scenario import links
 from .scenario.files import FILE_KEYS, PROJECT_FILE, dump, find, load, own_files, read_data
@@ -98,7 +97,7 @@ def new(
         "# For real boards, `motefield doctor` prints the entries to put here.\n" + bench
     ).encode()
     files[PROJECT_FILE] = (_HEAD + commented_toml(scenario, data)).encode()
-    files[KEY_FILE] = secrets.token_hex(KEY_BYTES).encode() + b"\n"
+    files[KEY_FILE] = new_key_file()
     return _write(folder, files)
 
 

@@ -29,7 +29,7 @@ def test_the_hash_follows_code_settings_and_key_but_not_comments(project):
     hashes = {first, project.firmware(2).hash, project.firmware(1, {"traffic.interval_s": 21}).hash}
     project.app("LIMIT = 1\n")
     hashes.add(project.firmware().hash)
-    (project.folder / "field.key").write_text("5" * 32)
+    (project.folder / "field.key").write_text("motefield-key-1 " + "5" * 32)
     assert len(hashes | {project.firmware().hash}) == 5
 
 

@@ -38,7 +38,7 @@ def test_the_key_is_random_private_and_ignored_by_git(tmp_path, program, cli):
     keys = []
     for folder in (tmp_path / "a", tmp_path / "b"):
         code, out, err = cli("new", folder, "--from", "harbour")
-        keys.append((folder / "field.key").read_text().strip())
+        keys.append((folder / "field.key").read_text().removeprefix("motefield-key-1 ").strip())
         assert code == 0 and keys[-1] not in out + err + (folder / "field.toml").read_text()
     assert keys[0] != keys[1] and len(bytes.fromhex(keys[0])) == 16
     assert stat.S_IMODE((folder / "field.key").stat().st_mode) == 0o600
@@ -111,13 +111,13 @@ def test_a_project_takes_the_users_files_along(tmp_path):
 def test_only_a_projects_own_key_is_accepted(project):
     plan = Plan(load(project.scenario))
     file = project.folder / "field.key"
-    key = bytes.fromhex(file.read_text())
-    file.write_bytes(b"\xef\xbb\xbf" + key.hex().upper().encode() + b"\r\n")
+    key = bytes.fromhex(file.read_text().split()[1])
+    file.write_bytes(b"\xef\xbb\xbfmotefield-key-1 " + key.hex().upper().encode() + b"\r\n")
     assert project_key(project_folder(project.folder), plan) == key
     with pytest.raises(InputError, match="derived from its seed"):
         project_key(project_folder("harbour"), plan)
     for text, message in [(plan.emulation_key.hex(), "derived from the seed"), (key.hex()[1:], "32 hex")]:
-        file.write_text(text)
+        file.write_text(f"motefield-key-1 {text}")
         with pytest.raises(InputError, match=message) as refusal:
             project_key(project.folder, plan)
         assert text not in str(refusal.value)

@@ -16,7 +16,8 @@ from motefield.learn.policy import read_policy
 from motefield.project import read_key
 
 SAMPLES = Path(__file__).with_name("format-1")
-KEY_FILE = "000102030405060708090a0b0c0d0e0f\n"
+KEY = "000102030405060708090a0b0c0d0e0f"
+KEY_FILE = f"motefield-key-1 {KEY}\n"
 
 
 def test_a_scenario():
@@ -27,9 +28,23 @@ def test_a_scenario():
 def test_a_key_file(tmp_path):
     (tmp_path / "field.key").write_text(KEY_FILE)
     assert read_key(tmp_path) == bytes(range(16))
-    (tmp_path / "field.key").write_text("2:" + KEY_FILE)
-    with pytest.raises(motefield.InputError, match="32 hexadecimal digits"):
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f"motefield-key-2 {KEY}", "format 2.* Upgrade"),
+        (f"motefield-key-12\n{KEY}{KEY}", "format 12.* Upgrade"),
+        (KEY, "motefield-key-1"),
+        ("motefield-key-" + "1" * 33, "motefield-key-1"),
+        (KEY_FILE * 2, "32 hexadecimal digits"),
+    ],
+)
+def test_any_other_key_file_is_refused_and_not_shown(tmp_path, text, message):
+    (tmp_path / "field.key").write_text(text)
+    with pytest.raises(motefield.InputError, match=message) as refusal:
         read_key(tmp_path)
+    assert text[-16:] not in str(refusal.value)
 
 
 def test_a_sealed_frame():
@@ -37,7 +52,7 @@ def test_a_sealed_frame():
         bytes.fromhex("40 0102 0a0b0c0d 000005"),
         bytes.fromhex("0102 1001 0000 01 0001 ac02 ab 0f"),
     )
-    sink = FakePort(0, "sink", security={"use": "ccm", "key": KEY_FILE.strip()})
+    sink = FakePort(0, "sink", security={"use": "ccm", "key": KEY})
     sink.node.on_frame(0, nonce + AESCCM(bytes(range(16)), 4).encrypt(nonce, plain, None), None)
     (emitted,) = sink.emitted
     assert (emitted[:5], emitted[7:]) == (b"\1" + plain[:4], plain[6:])  # the age lies between

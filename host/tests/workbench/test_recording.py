@@ -156,7 +156,7 @@ def test_a_missing_key_or_module_is_named(project, command, tmp_path, monkeypatc
     assert command("replay", "one.jsonl", "--project", project)[0] == 0
     (project / "app.py").unlink()
     assert "needs your app.py" in command("replay", "one.jsonl", "--project", project)[1]
-    (project / "field.key").write_text("ab" * 16)
+    (project / "field.key").write_text("motefield-key-1 " + "ab" * 16)
     assert "is not the key of the board" in command("replay", "one.jsonl", "--project", project)[1]
 
 
