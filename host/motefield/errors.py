@@ -7,3 +7,11 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """Good input that could not be carried out: a busy port, a missing program. Exit status 1."""
+
+
+def check_format(file: object, found: object, known: int) -> None:
+    """Refuse a stored file of any version but the one that this release knows."""
+    if found != known:
+        raise InputError(
+            f"{file} is in format {found!r}, not {known}. Upgrade: it may be from a newer motefield."
+        )

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from .errors import InputError, RunError
+from .errors import InputError, RunError, check_format
 
 MANIFEST = ".motefield"  # the files that we wrote into a folder, with the CRC-32 of each
 FORMAT = 1
@@ -150,8 +150,7 @@ def _listed(target: Path) -> dict[str, int]:
     """The checksums in a folder's manifest. There are none if it is missing or damaged."""
     try:
         manifest = json.loads((target / MANIFEST).read_bytes())
-        if manifest["format"] > FORMAT:
-            raise InputError(f"{target} is from a newer motefield. Upgrade, or give --out another folder.")
+        check_format(target, manifest["format"], FORMAT)
         return dict(manifest["files"])
     except (
         FileNotFoundError,

@@ -5,7 +5,7 @@ import secrets
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .errors import InputError
+from .errors import InputError, check_format
 from .resources import SCENARIOS
 from .scenario.files import find
 
@@ -55,11 +55,9 @@ def read_key(folder: Path) -> bytes:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         text = file.read(1000).strip()
     found = re.fullmatch(rf"{_KEY_MARK}([0-9]{{1,3}})\s+(.*)", text, re.DOTALL)
-    if found and int(found[1]) > KEY_FORMAT:
-        raise InputError(f"{path} is in format {found[1]}, from a newer motefield. Upgrade.")
-    if not (
-        found and found[1] == str(KEY_FORMAT) and re.fullmatch(f"[0-9a-fA-F]{{{2 * KEY_BYTES}}}", found[2])
-    ):
+    if found:
+        check_format(path, int(found[1]), KEY_FORMAT)
+    if not (found and re.fullmatch(f"[0-9a-fA-F]{{{2 * KEY_BYTES}}}", found[2])):
         raise InputError(
             f"{path} does not hold {_KEY_MARK}{KEY_FORMAT}, a space and {2 * KEY_BYTES} hexadecimal digits. "
             "Restore it from your copy."

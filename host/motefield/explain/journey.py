@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import math
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,7 +13,7 @@ from typing import TextIO
 from ..emulator import Emulation
 from ..emulator.tables import ReadingsWriter
 from ..errors import InputError, RunError
-from ..scenario.files import load
+from ..report import RunFolder
 from ..scenario.plan import Member
 from ..sink import Reading
 from .tracer import Step as Step
@@ -42,14 +41,13 @@ def why(
     With no time it is the node's first reading that did not arrive, or its first if all did.
     """
     folder = Path(run_dir)
-    if not (folder / "summary.json").is_file():
-        raise InputError(f"{folder} holds no finished run. Give the folder that `motefield run` wrote.")
-    summary = json.loads((folder / "summary.json").read_text(encoding="utf-8"))
+    run = RunFolder(folder)
+    summary = run.summary
     if "real_nodes" in summary:
         raise InputError(
             f"{folder}: boards took part in this run, so it cannot be repeated. Run it without --real."
         )
-    tracer = Tracer(load(folder / "scenario.toml"))
+    tracer = Tracer(run.scenario)
     member = tracer.plan.by_id.get(node)
     if member is None or not member.is_source:
         sources = [other.id for other in tracer.plan.members if other.is_source]

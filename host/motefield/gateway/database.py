@@ -139,7 +139,7 @@ class Database:
     def _check_version(self) -> None:
         if self.number("PRAGMA application_id") != _APPLICATION_ID:
             raise self._foreign()
-        if (version := self.number("PRAGMA user_version")) > VERSION:
+        if (version := self.number("PRAGMA user_version")) != VERSION:
             raise InputError(
                 f"{self.path} is a database of version {version}, and this release knows {VERSION}. "
                 "Upgrade motefield."

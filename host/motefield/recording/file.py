@@ -14,7 +14,7 @@ from motecore.node import Node
 from motecore.slots import SLOTS
 from motecore.trace import CALLS, decode, is_event
 
-from ..errors import InputError
+from ..errors import InputError, check_format
 
 FORMAT = 1
 KIND = "motefield recording"
@@ -82,8 +82,8 @@ def _lines(path: Path) -> Iterator[str]:
 def _head(path: Path, line: str) -> Head:
     try:
         data = json.loads(line)
-        if data["kind"] == KIND and data["format"] > FORMAT:
-            raise InputError(f"{path} is in format {data['format']}, from a later motefield. Upgrade.")
+        if data["kind"] == KIND:
+            check_format(path, data["format"], FORMAT)
         head = Head.model_validate(data)
         uses = [head.config.get(slot, {}).get("use", "") for slot, _ in SLOTS]
         if isinstance(head.config["id"], int) and all(use.count(":") < 2 for use in uses):

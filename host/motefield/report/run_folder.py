@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..discovery import modules_in
-from ..errors import InputError
+from ..errors import InputError, check_format
 from ..folders import rewrite_result
 from ..scenario.files import load
 from ..scenario.model import Scenario
@@ -46,9 +46,12 @@ class RunFolder:
     def json(self, name: str) -> dict[str, Any]:
         """A JSON file's object. It is empty if there is no such file."""
         path = self.path / name
-        data: dict[str, Any] = json.loads(path.read_bytes()) if path.is_file() else {}
-        if data.get("format", FORMAT) > FORMAT:
-            raise InputError(f"{path} is from a newer motefield. Upgrade, or run the scenario again.")
+        try:
+            data: dict[str, Any] = json.loads(path.read_bytes()) if path.is_file() else {}
+            version = data.get("format", FORMAT)
+        except (ValueError, AttributeError):
+            raise InputError(f"{path} is damaged. Run the scenario again, into a new folder.") from None
+        check_format(path, version, FORMAT)
         return data
 
     def rows(self, name: str, most: int | None = None) -> list[dict[str, str]]:

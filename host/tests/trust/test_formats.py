@@ -3,6 +3,7 @@
 Never change a sample to make a test pass: add one for the new version beside it.
 """
 
+import re
 import shutil
 from pathlib import Path
 
@@ -12,10 +13,13 @@ from fake_port import FakePort
 
 import motefield
 from motefield.folders import MANIFEST, output_folder
+from motefield.gateway.database import Database
 from motefield.learn.policy import read_policy
 from motefield.project import read_key
+from motefield.report import write_report
 
 SAMPLES = Path(__file__).with_name("format-1")
+RECORDING = "recording-format-1.jsonl"
 KEY = "000102030405060708090a0b0c0d0e0f"
 KEY_FILE = f"motefield-key-1 {KEY}\n"
 
@@ -69,6 +73,40 @@ def test_a_folder_of_results(tmp_path):
         (scratch / "results.csv").write_text("new")
     assert (folder / "results.csv").read_text() == "new"
 
-    (folder / MANIFEST).write_text('{"format": 2}')
-    with pytest.raises(motefield.InputError, match="newer motefield"), output_folder(folder):
+
+def replace_results(folder):
+    with output_folder(folder):
         pass
+
+
+@pytest.mark.parametrize("version", ["2", "0", '"1.1"'])
+@pytest.mark.parametrize(
+    ("sample", "name", "read"),
+    [
+        ("trust/format-1/sweep", MANIFEST, replace_results),
+        ("report/run-format-1", "summary.json", lambda folder: motefield.why(folder, 1)),
+        ("report/run-format-1", "summary.json", write_report),
+        ("report/run-format-1", "timeline.json", write_report),
+        ("workbench", RECORDING, lambda folder: motefield.replay(folder / RECORDING)),
+    ],
+)
+def test_an_unknown_version_is_refused(tmp_path, sample, name, read, version):
+    folder = shutil.copytree(Path(__file__).parents[1] / sample, tmp_path / "copy")
+    (folder / name).write_text(re.sub('"format": ?1', f'"format": {version}', (folder / name).read_text()))
+    with pytest.raises(motefield.InputError, match=r"is in format .* Upgrade"):
+        read(folder)
+
+
+@pytest.mark.parametrize("version", [2, 0])
+def test_a_database_of_an_unknown_version_is_refused(tmp_path, version):
+    with Database(tmp_path / "field.db", "rwc") as database:
+        database.execute(f"PRAGMA user_version = {version}")
+    with pytest.raises(motefield.InputError, match=f"version {version}"):
+        Database(tmp_path / "field.db")
+
+
+@pytest.mark.parametrize("text", ['{"format": 1, "scen', "[]"])
+def test_a_damaged_summary_is_named(tmp_path, text):
+    (tmp_path / "summary.json").write_text(text)
+    with pytest.raises(motefield.InputError, match=r"summary\.json is damaged"):
+        motefield.why(tmp_path, 1)

@@ -221,7 +221,7 @@ def test_format_1_opens(tmp_path, saved):
     [
         (lambda text: "", "not a recording"),
         (lambda text: "time,node\n1,2\n", "not a recording"),
-        (lambda text: text.replace('"format":1', '"format":2'), "later motefield"),
+        (lambda text: text.replace('"format":1', '"format":2'), "newer motefield"),
         (lambda text: text[: text.rindex('{"ended')], "lines are missing"),
         (lambda text: text.replace('["listen",[true]]\n', ""), "lines are missing"),
         (lambda text: text.replace('["boot",', '["boot";'), "line 3: this is damaged"),
