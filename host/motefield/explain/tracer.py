@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
+from motecore.cluster.frames import DATA, LAST, OPEN
+from motecore.cluster.plus import ElmdaPlus
 from motecore.frame.packet import Packet
 from motecore.node import Node
 from motecore.port import NO_ROUTE, Port
@@ -111,7 +113,7 @@ class Tracer(Emulation):
 
         def transmit(frame: bytes, at_us: int) -> None:
             nonlocal step
-            carried = self.key and any(p.message in frame and self._carries(p) for p in node.held())
+            carried = self.key and any(map(self._carries, _packets_in(frame, node)))
             step = (
                 Step(self.now_s, node.id, "sent", next_hop=node.state().get("next_hop")) if carried else None
             )
@@ -136,3 +138,11 @@ class Tracer(Emulation):
             )
         else:
             step.time_s = (at_ns - a) / 1e9
+
+
+def _packets_in(frame: bytes, sender: Node) -> list[Packet]:
+    """A bundle is read as its receiver reads it, since a compact one holds no packet's bytes as they are."""
+    for layer in sender.layers:
+        if isinstance(layer, ElmdaPlus) and frame[0] in (DATA, OPEN, LAST):
+            return layer.courier.bundles.unbundle(0, frame)
+    return [packet for packet in sender.held() if packet.message in frame]

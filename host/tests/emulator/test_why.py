@@ -38,6 +38,27 @@ def test_a_delivered_reading_is_followed_hop_by_hop(tmp_path, secure):
     assert path == [("made", 2, []), ("sent", 2, [1]), ("sent", 1, [0, 2]), ("delivered", 0, [])]
 
 
+@pytest.mark.parametrize("compact", [False, True])
+@pytest.mark.parametrize("batch", [1, 4])
+def test_a_reading_is_followed_through_bundles(tmp_path, batch, compact):
+    """The last mote is three radio ranges from the sink, and heads hold many packets besides this one."""
+    settings = {
+        "field.nodes": 13,
+        "nodes": [{"id": node, "position_m": [17 * node, 5 * (node % 2), 0]} for node in range(13)],
+        "link.shadowing_db": 0,
+        "traffic.packets": 40,
+        "aggregation.compact": compact,
+        "aggregation.batch": batch,
+    }
+    motefield.run("greenhouse", settings=settings, out=tmp_path)
+    journey = motefield.why(tmp_path, 12, 6000)
+    sends = [step for step in journey.steps if step.event == "sent"]
+    assert journey.fate == "delivered"
+    assert len(sends) >= 3
+    assert [step.node for step in sends] + [0] == [12] + [step.next_hop for step in sends]
+    assert all(step.next_hop in step.heard for step in sends)
+
+
 def test_a_collision_names_the_other_sender(tmp_path):
     hidden = [(100, 0, "sink"), (0, 0, "sensor"), (200, 0, "sensor")]
     journey = motefield.why(field(tmp_path, "none", hidden), 1)
