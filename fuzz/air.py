@@ -26,7 +26,7 @@ STACKS = {
     "nagt": ("yard", {"field.size_m": [100, 100, 0], "locate.method": "nagt"}),
     "pings": ("harbour", {"locate.method": "posterior", "field.anchors": 4, "field.role": "tag"}),
     "dpmca": ("factory", {"mac.observe": True}),
-    **{name: ("factory", {"mac.protocol": name}) for name in ("rank", "slotted-aloha")},
+    **{name: ("factory", {"mac.protocol": name}) for name in ("dqn", "rank", "slotted-aloha")},
     **{
         name: ("highway", {"mac.protocol": name}) for name in ("qsps", "feedback-sps", "lookahead-sps", "sps")
     },

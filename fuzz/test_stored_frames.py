@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from motefield.scenario import mac
+
 from .air import Revived, emulate
 
 FRAMES = json.loads(Path(__file__).with_name("frames-format-1.json").read_bytes())
@@ -18,3 +20,17 @@ def test_a_formed_node_takes_them(stack):
         for frame in FRAMES[stack]:
             port.node.on_frame(port.now, bytes.fromhex(frame), -800 if port.has_level else None)
         assert (port.node.counters.get("bad_frames"), port.sink.refused.total()) == refused
+
+
+@pytest.mark.parametrize("stack", mac.STAR + mac.BROADCAST)
+def test_a_slotted_mac_has_a_sample_and_reads_it(stack):
+    """A MAC that ignored the frames would refuse none, so see that it refuses them from another grid."""
+    frames = [bytearray.fromhex(frame) for frame in FRAMES[stack]]
+    assert {frame[0] for frame in frames} == ({0x70, 0x71} if stack in mac.STAR else {0x72})
+    nodes = [Revived(life) for life in emulate(stack)[0]]
+    for frame in frames:
+        frame[3] ^= 1
+        before = sum(port.node.counters.get("bad_frames", 0) for port in nodes)
+        for port in nodes:
+            port.node.on_frame(port.now, bytes(frame), -800)
+        assert sum(port.node.counters.get("bad_frames", 0) for port in nodes) > before
