@@ -122,7 +122,7 @@ def output_folder(target: Path, *, claim: bool = False) -> Iterator[Path]:
 def rewrite_result(path: Path, content: bytes) -> None:
     """Write one file of a result again, unless it has been edited, and keep the folder's manifest true."""
     checksums = _listed(path.parent)
-    if checksums and path.exists() and _checksum(path) != checksums.get(path.name):
+    if (path.parent / MANIFEST).exists() and path.exists() and _checksum(path) != checksums.get(path.name):
         raise InputError(f"{path} has been edited, and would be replaced. Move it.")
     write_whole(path, content)
     if checksums:

@@ -69,6 +69,9 @@ def test_a_rebuilt_report_is_no_edit_and_replaces_none(tmp_path, monkeypatch):
     page.write_text("mine")
     with pytest.raises(InputError, match="has been edited"):
         write_report(tmp_path)
+    (tmp_path / ".motefield").write_text("{")
+    with pytest.raises(InputError, match="would be replaced"):
+        write_report(tmp_path)
     assert page.read_text() == "mine"
 
 
