@@ -7,7 +7,7 @@ import base64
 import json
 import time
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from typing import Any, Self, cast
 
@@ -15,7 +15,7 @@ from serial import Serial
 
 from .errors import RunError
 from .flash.attached import Attached
-from .flash.modules import needed
+from .flash.modules import Module, needed
 from .flash.repl import Repl, script
 from .flash.survey import survey
 
@@ -34,9 +34,9 @@ class Ended(RunError):
         self.traceback = traceback
 
 
-def compiled(module: str) -> dict[str, bytes]:
+def compiled(module: str, beside: Iterable[Module] = ()) -> dict[str, bytes]:
     """The files of one of our modules and of all that it imports."""
-    return {found.path.removesuffix(".py") + ".mpy": found.code for found in needed([module], []).values()}
+    return {found.file: found.code for found in needed([module], [], beside).values()}
 
 
 class Visit:

@@ -6,9 +6,10 @@ import subprocess
 from pathlib import Path
 
 import motefield
+from motecore.slots import chosen
 from motecore.trace import traced
+from motefield.flash.modules import needed
 from motefield.interpreter import micropython
-from motefield.resources import CORE
 
 
 def record(scenario, settings, folder, nodes=12):
@@ -30,8 +31,15 @@ def record(scenario, settings, folder, nodes=12):
 
 
 def replay_on_micropython(paths):
+    """The core is as `flash` compiles it."""
     script = Path(__file__).with_name("replay_on_micropython.py")
-    environment = os.environ | {"MICROPYPATH": str(CORE.parent)}
+    board = paths[0].with_name("board")
+    configs = [json.loads(path.read_text().partition("\n")[0]) for path in paths]
+    layers = [module for config in configs for _, module, _ in chosen(config)]
+    for module in needed(["motecore.trace", "motecore.security.ccm", *layers], []).values():
+        (board / module.file).parent.mkdir(parents=True, exist_ok=True)
+        (board / module.file).write_bytes(module.code)
+    environment = os.environ | {"MICROPYPATH": str(board)}
     return subprocess.run([micropython(), script, *paths], env=environment, capture_output=True, text=True)
 
 

@@ -62,7 +62,7 @@ def build(
         module, custom, _ = sensor["driver"].partition(":")
         roots.append(module if custom else f"motefw.sensors.{module}")
     modules = needed(roots, folders)
-    files = {module.path.removesuffix(".py") + ".mpy": module.code for module in modules.values()}
+    files = {module.file: module.code for module in modules.values()}
     loader = (FIRMWARE / layout.LOADER).read_bytes()
 
     log_bytes = 1024 * max(int((board.mcu.flash_kb - _RESERVED_KB) * _LOG_SHARE), _LEAST_LOG_KB)

@@ -1,22 +1,16 @@
-"""Finds the modules that some others import, and compiles them for MicroPython."""
+"""Finds the modules that some others import, as a board needs them."""
 
 import ast
-import hashlib
 import json
 import os
-import re
-import subprocess
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from ..errors import InputError
-from ..resources import CACHE, CORE, FIRMWARE
-from .slim import slimmed
-
-_OURS = {"motecore": CORE.parent, "motefw": FIRMWARE}
+from .bytecode import OURS, cached, compile_ours, compile_users
+from .slim.spared import mentions
 
 
 @dataclass(frozen=True)
@@ -25,20 +19,40 @@ class Module:
     source: Path
     path: str  # of its source; tracebacks on a board name a user's module so
     code: bytes
-    imports: tuple[str, ...]  # not all are modules: `from a import b` gives both a and a.b
 
     @property
     def is_users(self) -> bool:
         return not _is_ours(self.name)
 
+    @property
+    def file(self) -> str:
+        """Its path on a board."""
+        return self.path.removesuffix(".py") + ".mpy"
 
-def needed(roots: Iterable[str], folders: Sequence[Path]) -> dict[str, Module]:
+
+def needed(roots: Iterable[str], folders: Sequence[Path], beside: Iterable[Module] = ()) -> dict[str, Module]:
     """`roots` and all that they import, by name, from motefield and from the project's `folders`.
 
-    Any other import is left to the board, where it is built in or was installed by the user.
+    Any other import is left to the board, where it is built in or was installed by the user. What one
+    call returns belongs together, and with the modules that it is said to run `beside`.
     """
-    roots = list(roots)
-    modules: dict[str, Module] = {}
+    found = _imported(list(roots), folders)
+    texts = {name: source.read_bytes() for name, (source, _) in found.items() if not _is_ours(name)}
+    others = [module.source.read_bytes() for module in beside if module.is_users]
+    spared = frozenset().union(*map(mentions, [*texts.values(), *others]))
+    return {
+        name: Module(
+            name,
+            source,
+            path,
+            compile_users(source, path, texts[name]) if name in texts else compile_ours(name, spared),
+        )
+        for name, (source, path) in sorted(found.items())
+    }
+
+
+def _imported(roots: list[str], folders: Sequence[Path]) -> dict[str, tuple[Path, str]]:
+    found = {}
     waiting = roots.copy()
     seen = set()
     while waiting:
@@ -46,73 +60,41 @@ def needed(roots: Iterable[str], folders: Sequence[Path]) -> dict[str, Module]:
         if name and name not in seen:
             seen.add(name)
             waiting.append(name.rpartition(".")[0])
-            if module := _load(name, folders):
-                modules[name] = module
-                waiting += [found for found in module.imports if module.is_users or _is_ours(found)]
+            if place := _find(name, folders):
+                found[name] = source, path = place
+                imports = _imports(source, path, source.read_bytes())
+                waiting += [other for other in imports if not _is_ours(name) or _is_ours(other)]
     for name in roots:
-        if name not in modules:
+        if name not in found:
             file = name.replace(".", "/") + ".py"
             raise InputError(f"there is no module {name}. Put {file} beside the scenario file.")
-    return dict(sorted(modules.items()))
+    return found
 
 
 def _is_ours(name: str) -> bool:
-    return name.partition(".")[0] in _OURS
+    return name.partition(".")[0] in OURS
 
 
-def _load(name: str, folders: Sequence[Path]) -> Module | None:
+def _find(name: str, folders: Sequence[Path]) -> tuple[Path, str] | None:
     stem = name.replace(".", "/")
-    for base in [_OURS[name.partition(".")[0]]] if _is_ours(name) else folders:
+    for base in [OURS[name.partition(".")[0]]] if _is_ours(name) else folders:
         for path in (f"{stem}/__init__.py", f"{stem}.py"):
             # Where case does not matter, `from . import Node` would otherwise find node.py again.
             if (base / path).is_file() and (base / path).name in os.listdir((base / path).parent):
-                code, imports = _translate(base / path, path, (base / path).read_bytes())
-                return Module(name, base / path, path, code, imports)
+                return base / path, path
     return None
 
 
 @cache
-def _translate(source: Path, path: str, text: bytes) -> tuple[bytes, tuple[str, ...]]:
-    """A source's bytecode and imports, kept on disk under a hash of all that they depend on."""
-    entry = CACHE / "mpy" / hashlib.sha256(_tools() + path.encode() + b"\0" + text).hexdigest()[:32]
-    if not entry.exists():
-        imports = list(_imports(source, path, text))
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
-            code = _compile(source, path, text, Path(scratch))
-            Path(scratch, "entry").write_bytes(json.dumps(imports).encode() + b"\n" + code)
-            Path(scratch, "entry").replace(entry)
-    listing, _, code = entry.read_bytes().partition(b"\n")
-    return code, tuple(json.loads(listing))
+def _imports(source: Path, path: str, text: bytes) -> list[str]:
+    """Not all are modules: `from a import b` gives both a and a.b."""
+    listing = cached(
+        (b"imports", path.encode(), text), lambda: json.dumps([*_read(source, path, text)]).encode()
+    )
+    return list(json.loads(listing))
 
 
-@cache
-def _tools() -> bytes:
-    import mpy_cross
-
-    compiler = os.stat(mpy_cross.mpy_cross)
-    sources = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("modules.py", "slim.py"))
-    return hashlib.sha256(b"%d %d %s" % (compiler.st_size, compiler.st_mtime_ns, sources)).digest()
-
-
-def _compile(source: Path, path: str, text: bytes, scratch: Path) -> bytes:
-    import mpy_cross
-
-    if _is_ours(path.partition("/")[0]):  # in tracebacks it goes by a name that the board holds already
-        text, path = slimmed(text), path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-    (scratch / "in.py").write_bytes(text.removeprefix(b"\xef\xbb\xbf"))
-    process = mpy_cross.run("-s", path, "-o", "out.mpy", "in.py", cwd=scratch, stderr=subprocess.PIPE)
-    complaint = process.communicate()[1].decode(errors="replace").strip()
-    if process.returncode:
-        line = "".join(re.findall(r", line \d+", complaint)[-1:])
-        raise InputError(
-            f"{source}{line}: MicroPython cannot compile this ({complaint.splitlines()[-1]}). Write it "
-            "without match, [*a], {**d}, positional-only arguments, a parenthesised with or native code."
-        )
-    return (scratch / "out.mpy").read_bytes()
-
-
-def _imports(source: Path, path: str, text: bytes) -> Iterator[str]:
+def _read(source: Path, path: str, text: bytes) -> Iterator[str]:
     try:
         tree = ast.parse(text)
     except SyntaxError as error:

@@ -59,7 +59,7 @@ class Survey:
                 "its files are on FAT, which a power cut can corrupt. Take out any SD card, copy off what "
                 f'you need, and format it as littlefs: mpremote exec "{_TO_LITTLEFS}" reset'
             )
-        if self.record and self.record["format"] > layout.FORMAT:
+        if self.record and self.record["format"] != layout.FORMAT:
             return f"a newer motefield flashed it (layout {self.record['format']}). Upgrade motefield."
         if firmware and self.room_bytes < firmware.flash_bytes:
             return (

@@ -72,9 +72,12 @@ def replay(
     except KeyError as name:
         raise InputError(f"{file} uses {name}, which this motefield does not have. Upgrade.") from None
     import_files([_source(recording, name, folders) for name in layers if not name.startswith(f"{_CORE}.")])
+    # Ours are compiled to suit all of the user's modules on the board, the sensors' too.
+    stems = [path.removesuffix(".py") for path in head.modules]
+    own = [stem for stem in stems if stem.isidentifier() and (folders[0] / f"{stem}.py").is_file()]
     changed = [
         module.path
-        for module in needed([f"{_CORE}.node", *layers], folders).values()
+        for module in needed([f"{_CORE}.node", *layers, *own], folders).values()
         if digest(module.code) != head.modules.get(module.path)
     ]
 

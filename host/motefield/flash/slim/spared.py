@@ -1,0 +1,35 @@
+"""Which of our names must stay as they are, because a user's module may depend on them."""
+
+import ast
+import re
+from functools import cache
+
+_EVERYTHING = "*"
+
+
+@cache
+def mentions(text: bytes) -> frozenset[str]:
+    """Each name by which a module might reach a constant, a private member or a parameter of another."""
+    names: set[str] = set()
+    for node in ast.walk(ast.parse(text)):
+        match node:
+            case ast.ClassDef(bases=[_, _, *_]):  # two bases would give their members the same numbers
+                names.add(_EVERYTHING)
+            case ast.Name(name) if name[0].islower():
+                pass
+            case (
+                ast.Name(name)
+                | ast.Attribute(_, name)
+                | ast.keyword(str(name))
+                | ast.alias(name)
+                | ast.FunctionDef(name)
+                | ast.AsyncFunctionDef(name)
+                | ast.Constant(str(name))
+            ):
+                names.add(_EVERYTHING if re.fullmatch(r"_\d+", name) else name)
+    return frozenset(names)
+
+
+def spared_in(text: bytes, mentioned: frozenset[str]) -> set[str]:
+    words = set(re.findall(r"\w+", text.decode())) if mentioned else set()
+    return words if _EVERYTHING in mentioned else words & mentioned
