@@ -9,7 +9,6 @@ import sys
 import machine
 
 from motecore import console as wire
-from motecore.compat import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,8 +17,8 @@ if TYPE_CHECKING:
     from .journal import Journal
     from .mote import Mote
 
-_LONGEST_LINE = const(420)  # holds the longest request
-_BATCH_BYTES = const(384)
+_LONGEST_LINE = 420  # holds the longest request
+_BATCH_BYTES = 384
 _FILTER = "filter"
 _CAUSES = (
     ("PWRON_RESET", "power_on"),

@@ -9,17 +9,15 @@ import os
 import struct
 from binascii import crc32
 
-from motecore.compat import const
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import BinaryIO
 
 _SUFFIX = ".1"
 _CURSOR = "cursor1"  # the first record that is not released u32, and how many were overwritten u32
-_BLOCK = const(4096)
-_BLOCK_HOLDS = const(4060)  # littlefs keeps pointers in each block
-_MOST_SEGMENTS = const(64)
+_BLOCK = 4096
+_BLOCK_HOLDS = 4060  # littlefs keeps pointers in each block
+_MOST_SEGMENTS = 64
 
 
 def replace(path: str, data: bytes) -> None:

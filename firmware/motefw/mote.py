@@ -5,7 +5,6 @@ import struct
 
 import machine
 
-from motecore.compat import const
 from motecore.console import BOOTED
 from motecore.frame import HEADER_BYTES, sender_of
 from motecore.frame.packet import READING, stamped
@@ -32,15 +31,15 @@ if TYPE_CHECKING:
     from .drivers.base import Driver
 
 # The loop's own alarms. The node's are numbered from 0.
-_SEND = const(-1)
-_SENSE = const(-2)
-_SAMPLE = const(-3)
-_FETCH = const(-4)
-_VITALS = const(-5)
+_SEND = -1
+_SENSE = -2
+_SAMPLE = -3
+_FETCH = -4
+_VITALS = -5
 
-_VITALS_US = const(600_000_000)
-_HEALTHY_US = const(60_000_000)
-_ECB = const(1)
+_VITALS_US = 600_000_000
+_HEALTHY_US = 60_000_000
+_ECB = 1
 
 
 class Mote:

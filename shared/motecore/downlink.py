@@ -10,7 +10,6 @@ orders through `Layer.change`, again at each boot, and reports its version to th
 Until the first order is given, only a rebooted mote sends anything.
 """
 
-from .compat import const
 from .frame import BadFrame, header, varint
 from .frame.packet import stamped
 from .layer import Layer
@@ -27,9 +26,9 @@ EVERYONE = 0xFFFF
 MOST_ORDERS = 24
 MOST_ORDER_BYTES = 48
 
-_ADVERT = const(0x58)
-_NEXT = const(0x59)
-_REPORTS = const(3)  # of each version, since nothing acknowledges one from end to end
+_ADVERT = 0x58
+_NEXT = 0x59
+_REPORTS = 3  # of each version, since nothing acknowledges one from end to end
 
 
 def pack(version: int, target: int, name: str, value: int) -> bytes:
@@ -45,6 +44,14 @@ def _parse(order: bytes) -> "tuple[int, int, bytes, int]":
     return order[0] << 8 | order[1], order[2] << 8 | order[3], order[at:], varint.unfold(value)
 
 
+def _split(kept: bytes) -> "list[bytes]":
+    orders = []
+    while kept:
+        orders.append(kept[1 : 1 + kept[0]])
+        kept = kept[1 + kept[0] :]
+    return orders
+
+
 class Downlink(Layer):
     """A layer that lets the link sleep clears `gossips`, and calls `advertise` when a neighbour is awake."""
 
@@ -53,7 +60,7 @@ class Downlink(Layer):
         link = node.link
         self.version = 0
         self.gossips = True
-        self._orders: list[bytes] = []  # oldest first
+        self._orders = b""  # as stored: oldest first, each after its length
         self._hop_us = link.airtime_us(min(link.mtu, 64)) + link.reach_us + link.turnaround_us
         self._repeat_us: int = max(settings["repeat_us"], 256 * self._hop_us)
         self._period_us = 0
@@ -67,10 +74,8 @@ class Downlink(Layer):
         node.obey(ORDER, self._commanded)
 
     def start(self, now: int) -> None:
-        kept = self.node.stored.get("orders", b"")
-        while kept:
-            self._take(now, kept[1 : 1 + kept[0]])
-            kept = kept[1 + kept[0] :]
+        for order in _split(self.node.stored.pop("orders", b"")):
+            self._take(now, order)
         if self.node.boot_number > 1:
             self._hurry(now)
 
@@ -105,7 +110,7 @@ class Downlink(Layer):
 
     def _send_next(self, now: int) -> None:
         follows = b"\0\0"
-        for order in self._orders:
+        for order in _split(self._orders):
             if order[0] << 8 | order[1] > self._wanted:
                 self.node.mac.send(now, header(_NEXT, self.node.id) + follows + order)
                 return
@@ -114,7 +119,7 @@ class Downlink(Layer):
     def _keep(self, now: int, order: bytes) -> bool:
         if not self._take(now, order):
             return False
-        self.node.port.store("orders", b"".join([bytes((len(kept),)) + kept for kept in self._orders]))
+        self.node.port.store("orders", self._orders)
         self._period_us = 0
         self._hurry(now)
         return True
@@ -125,14 +130,14 @@ class Downlink(Layer):
         version, target, name, value = _parse(order)
         orders = [
             kept
-            for kept in self._orders
+            for kept in _split(self._orders)
             if _parse(kept)[2] != name or target not in (EVERYONE, _parse(kept)[1])
         ]
         if len(orders) >= MOST_ORDERS:
             if node.is_sink:
                 return False
             orders.pop(0)  # the sink had room, so an order that we have yet to hear overrides one of ours
-        self._orders = orders + [order]
+        self._orders = b"".join([bytes((len(kept),)) + kept for kept in orders + [order]])
         self.version = version
         if target in (EVERYONE, node.id):
             self._apply(now, name, value)

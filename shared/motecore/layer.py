@@ -4,7 +4,7 @@ from .port import NEVER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
     from typing import Any
 
     from .frame.packet import Packet
@@ -38,9 +38,10 @@ class Layer:
 class Timer:
     """One alarm, from `Node.timer`. `due` is NEVER while it is not running."""
 
-    def __init__(self, port: "Port", alarm: int) -> None:
+    def __init__(self, port: "Port", alarm: int, callback: "Callable[[int], None]") -> None:
         self._port = port
         self._alarm = alarm
+        self.callback = callback
         self.due = NEVER
 
     def start(self, at_us: int) -> None:

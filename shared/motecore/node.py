@@ -6,7 +6,6 @@ Everything else here is for the layers.
 
 import struct
 
-from .compat import const
 from .frame import BadFrame
 from .frame.packet import Packet, unpack
 from .layer import Timer
@@ -35,7 +34,7 @@ FULL = 255  # `energy` of a full battery
 # 12-15 to the downlink and 16-19 to medium access; commands from the host are numbered alike.
 DELIVERED = b"\x01"  # then a packet
 
-_FIRST_KIND = const(0x40)
+_FIRST_KIND = 0x40
 
 
 def _refuse(now: int, frame: bytes, level: "int | None") -> None:
@@ -77,7 +76,7 @@ class Node:
 
         self._handlers: list[tuple[Handler, int]] = [_UNCLAIMED] * 64  # by kind
         self._commands: dict[int, Callable[[int, bytes], None]] = {}
-        self._timers: list[tuple[Timer, Callable[[int], None]]] = []
+        self._timers: list[Timer] = []
         self._sequence = 0
         self.layers: list[Layer] = []
         chosen = config.get("layers")  # flashed firmware comes with these, and saves the table's memory
@@ -135,9 +134,9 @@ class Node:
             self.ranged(now, peer, range_mm)
 
     def on_alarm(self, now: int, alarm: int) -> None:
-        timer, callback = self._timers[alarm]
+        timer = self._timers[alarm]
         timer.due = NEVER
-        callback(now)
+        timer.callback(now)
 
     def on_sample(self, now: int, stamp_us: int, values: "Values") -> None:
         """One value for each of `sensors`, in that quantity's steps; None for a failed read."""
@@ -167,8 +166,8 @@ class Node:
 
     def timer(self, callback: "Callable[[int], None]") -> Timer:
         """A timer that calls `callback(now)`. Make each once, not for every use."""
-        timer = Timer(self.port, len(self._timers))
-        self._timers.append((timer, callback))
+        timer = Timer(self.port, len(self._timers), callback)
+        self._timers.append(timer)
         return timer
 
     def mtu(self) -> int:

@@ -3,7 +3,6 @@
 Routing gets one at a time, oldest first. That also paces a source to what the network carries.
 """
 
-from .compat import const
 from .frame.packet import KEY_BYTES, Packet
 from .layer import Layer
 from .port import QUEUE_FULL, TOO_LONG, UNHEARD
@@ -13,7 +12,7 @@ if TYPE_CHECKING:
     from .layer import Settings
     from .node import Node
 
-_MOST_DOUBLINGS = const(6)
+_MOST_DOUBLINGS = 6
 
 
 class Outbox(Layer):

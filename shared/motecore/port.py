@@ -5,12 +5,14 @@ and never runs backwards. A call never blocks and never calls back into the node
 later, as the `Node` event named here.
 """
 
-from .compat import Protocol
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Protocol
+
     from .frame.packet import Packet
     from .security.ccm import Ccm
+else:
+    Protocol = object
 
 NEVER = -1
 

@@ -5,7 +5,6 @@ at each boot, so no hour can hold more than the burst, an hour's refill and one 
 its start, reboots or not, with nothing to store. A dwell limit needs no code: it lowers the MTU.
 """
 
-from .compat import const
 from .layer import Layer
 from .port import DUTY_CYCLE
 
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
     from .layer import Settings
     from .node import Node
 
-_HOUR_S = const(3604)  # an hour by a clock that runs 1,000 ppm fast
+_HOUR_S = 3604  # an hour by a clock that runs 1,000 ppm fast
 
 
 def allowance(duty_ppm: int, longest_us: int) -> "tuple[int, int]":

@@ -1,11 +1,9 @@
 """Each node's own generator: the same numbers on every interpreter. Not for keys."""
 
-from .compat import const
-
 # Multiply-with-carry in base 2**15. _A * 2**15 - 1 is a safe prime, so the period is about 2**29,
 # and the state stays below 2**30, where 32-bit MicroPython starts to allocate. Of such multipliers,
 # this one spreads runs of three to six draws most evenly.
-_A = const(25338)
+_A = 25338
 
 
 class Rng:

@@ -70,14 +70,15 @@ SLOTS = (
 def chosen(config: "Settings") -> "list[tuple[str, str, str]]":
     """The slot, module and class of each layer in a node's config.
 
-    A slot's `use` is a name from the table, or any `module:Class`.
+    A slot's `use` is a name from the table, or any `module:Class`. It is None where a layer above
+    takes that slot's place.
     """
     layers = []
     for slot, names in SLOTS:
         use = config.get(slot, {}).get("use", "none")
+        if use is None or (use == "none" and use not in names):
+            continue
         if ":" not in use:
-            if use == "none" and use not in names:
-                continue
             use = "motecore." + names[use]
         module, name = use.split(":")
         layers.append((slot, module, name))

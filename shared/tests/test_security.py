@@ -20,7 +20,8 @@ def frames_of(id, count):
 
 @given(st.binary(min_size=16, max_size=16), st.binary(min_size=7, max_size=13), st.binary(max_size=300))
 def test_ccm_agrees_with_openssl(key, nonce, plain):
-    ours = Ccm(Cipher(algorithms.AES(key), modes.ECB()).encryptor().update)
+    aes = Cipher(algorithms.AES(key), modes.ECB()).encryptor().update
+    ours = Ccm(lambda block, out: out.__setitem__(slice(None), aes(block)))
     theirs = AESCCM(key, tag_length=4).encrypt(nonce, plain, None)
     assert ours.seal(nonce, plain) == theirs
     assert ours.open(nonce, theirs) == plain
@@ -57,6 +58,28 @@ def test_a_crowd_of_senders_does_not_push_a_neighbour_out():
         sink.node.on_frame(id * SECOND, frames_of(id, 1)[0], None)
     sink.node.on_frame(300 * SECOND, frame, None)
     assert sink.node.counters == {"replayed_frames": 1}
+
+
+def test_a_sender_is_not_mistaken_for_the_bytes_between_two_others():
+    sink = FakePort(0, "sink", **SECURE)
+    for id, epoch, counter in (
+        (1, "0a000300", 9),
+        (2, "0b000000", 9),
+        (3, "0000020b", 1),
+        (3, "0000020b", 1),
+    ):
+        nonce = b"\x40" + id.to_bytes(2) + bytes.fromhex(epoch) + counter.to_bytes(3)
+        sink.node.on_frame(0, nonce + AESCCM(KEY, 4).encrypt(nonce, bytes(10), None), None)
+    assert (len(sink.emitted), sink.node.counters) == (3, {"replayed_frames": 1})
+
+
+def test_silent_senders_give_up_their_places_and_the_others_keep_their_counters():
+    sink, frames = FakePort(0, "sink", **SECURE), {id: frames_of(id, 2) for id in range(1, 51)}
+    heard = [(0, frames[id][0]) for id in range(1, 50)]  # the 49th finds no room
+    heard += [(1000, frames[7][1]), (2000, frames[50][0]), (2001, frames[50][0]), (2002, frames[7][1])]
+    for at_s, frame in heard:
+        sink.node.on_frame(at_s * SECOND, frame, None)
+    assert (len(sink.emitted), sink.node.counters) == (51, {"replayed_frames": 2})
 
 
 def test_no_nonce_repeats_across_reboots_or_the_end_of_the_counter():

@@ -4,7 +4,6 @@ import json
 import sys
 
 from motecore import console as wire
-from motecore.compat import const
 
 from .. import mote
 
@@ -12,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_PATIENCE_US = const(10_000_000)
+_PATIENCE_US = 10_000_000
 _said = 0
 
 

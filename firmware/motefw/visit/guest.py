@@ -6,7 +6,6 @@ start with "+" if more follows, and each part is answered with the time. docs/re
 
 import os
 
-from motecore.compat import const
 from motecore.node import FULL
 from motecore.trace import decode, encode
 
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 
     from motecore.frame.packet import Packet
 
-_WAITING = const(-100)  # an alarm that never rings: the loop needs one
+_WAITING = -100  # an alarm that never rings: the loop needs one
 
 
 def _say(name: str, *arguments: object) -> None:

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 
-from motecore.compat import const
 from motecore.trace import encode, traced
 
 from .. import mote
@@ -14,8 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_FOLDER = const(0x4000)
-_PIECE = const(512)
+_FOLDER = 0x4000
+_PIECE = 512
 
 
 def run(slot: str) -> None:

@@ -9,17 +9,21 @@ from typing import NamedTuple
 from motecore.slots import chosen
 from motefield.boards import builtin_boards, load_board
 from motefield.flash.image import installed_files
+from motefield.flash.layout import STATE
 from motefield.flash.nodes import firmware_for
 from motefield.interpreter import micropython
 from motefield.resources import CACHE
 from motefield.scenario.files import load
 from motefield.scenario.plan import Plan
 
-HERE = Path(__file__).parent
+ON_BOARD = Path(__file__).with_name("on_board")
 PACKAGE, VERSION = "@micropython/micropython-webassembly-pyscript", "1.29.0-6"
 KEY = bytes(range(16))
-SCENARIOS = ("harbour", "greenhouse", "yard")
+LARGEST = "greenhouse on pico-sx1262"  # the largest layers, with the largest driver and the longest frames
+BUILDS = (*builtin_boards(), "harbour", "greenhouse", "yard", LARGEST)
 BATCH = 250  # packets between collections; each makes two frames to hear and one or two to send
+WORKLOADS = {"EerfqPlus": "Relay", "ElmdaPlus": "Head", "Tag": "Tag"}  # by the class of a layer
+LOADER = "loader = compile(open('main.py').read(), 'main.py', 'exec'), bytes(2048)"  # and its reserve
 
 
 class Footprint(NamedTuple):
@@ -30,16 +34,18 @@ class Footprint(NamedTuple):
     frames: int  # heard
 
 
-def firmware(board):
-    """A relaying sensor on this board, with the default stack."""
-    kind = load_board(board).link.kind
-    link = {"kind": kind, "region": "EU868"} if kind == "lora" else {"kind": kind}
-    plain = {"link": link, "board": board, "field.size_m": [20, 20, 10], "field.nodes": 2}
-    return firmware_for(Plan(load("harbour", plain)), 1, KEY)
-
-
-def last_node_of(scenario):
-    plan = Plan(load(scenario))
+def firmware(name):
+    """A board as a relaying sensor with the default stack, or the last node of a scenario."""
+    if name in builtin_boards():
+        kind = load_board(name).link.kind
+        link = {"kind": kind, "region": "EU868"} if kind == "lora" else {"kind": kind}
+        plan = Plan(
+            load("harbour", {"link": link, "board": name, "field.size_m": [20, 20, 10], "field.nodes": 2})
+        )
+    elif name == LARGEST:
+        plan = Plan(load("greenhouse", {"board": "pico-sx1262", "link": {"kind": "lora", "region": "US915"}}))
+    else:
+        plan = Plan(load(name))
     return firmware_for(plan, plan.members[-1].id, KEY)
 
 
@@ -57,24 +63,28 @@ def interpreter():
 
 
 def measure(built, batches=1):
+    """The workload is loaded after the firmware, so that no name of the firmware is counted as its."""
     stack = ["motecore.node", "motecore.security.ccm", f"motefw.drivers.{built.board.link.driver}"]
     stack += [module for _, module, _ in chosen(built.config["node"])]
-    batch = [f"relay.prepare({BATCH})", "relay.forward()"]
+    around = [name for name in built.modules if name.startswith(("motefw.mote", "motefw.sensors"))]
+    forwarded = BATCH * (1 + batches) if forwards(built) else 0
     steps = [
-        "from relay import relay",
-        f"relay.load(*{stack})",
-        f"relay.load(*{_around_the_core(built)}); relay.load_loader()",
-        "relay.start(); relay.meet()",
-        *batch * (1 + batches),
-        f"assert relay.forwarded == {BATCH * (1 + batches)}, relay.forwarded\nrelay.jam()",
-        "relay.shed()",
+        "import stand_ins",
+        _importing(stack),
+        f"{_importing(around)}; {LOADER}",
+        _making_workload(built),
+        "work.start()",
+        *[f"work.prepare({BATCH})", "work.forward()"] * (1 + batches),
+        f"assert work.forwarded == {forwarded}, work.forwarded\nwork.jam()",
+        "work.shed()",
     ]
-    before, kept = zip(*_on_32_bits(built, steps), strict=True)
-    empty, core_code, all_code, _, _, warm, *_ = kept
+    output = _run(built, ["node", ON_BOARD / "steps.mjs", interpreter()], json.dumps(steps))
+    before, kept = zip(*(map(int, line.split()) for line in output.splitlines()), strict=True)
+    empty, core_code, all_code, with_workload, _, _, warm, *_ = kept
     *_, prepared, drained, jammed, shed = kept
     return Footprint(
-        stack=shed - empty - (all_code - core_code),
-        whole=jammed - empty,
+        stack=core_code - empty + shed - with_workload,
+        whole=all_code - empty + jammed - with_workload,
         per_packet=(before[-3] - prepared) // BATCH,
         growth=drained - warm,
         frames=2 * BATCH * batches,
@@ -83,52 +93,44 @@ def measure(built, batches=1):
 
 def seconds_per_packet(built):
     """CPU time to forward a packet on the 64-bit unix port, with real AES."""
-    steps = "relay.load('motefw.mote'); relay.start(); relay.meet(); "
-    steps += "print(min(relay.time(200) for _ in range(5)))"
-    return float(
-        _run(built, [micropython(), "-X", "heapsize=440k", "-c", f"from relay import relay; {steps}"], "")
-    )
+    steps = f"import stand_ins, motefw.mote; {_making_workload(built)}; work.start(); "
+    steps += "print(min(work.time(200) for _ in range(5)))"
+    return float(_run(built, [micropython(), "-X", "heapsize=440k", "-c", steps], ""))
 
 
-def after_boot(built):
-    """The whole firmware's bytes an hour after boot, alone in the field. This suits any stack."""
-    start = "relay.load('motefw.mote'); relay.load_loader(); relay.start(); relay.run(3_600_000_000)"
-    (_, empty), (_, used) = _on_32_bits(
-        built, ["from relay import relay", f"{start}; del relay.link.sent[:]"]
-    )
-    return used - empty
+def forwards(built):
+    return _workload(built) != "Tag"
 
 
-def _around_the_core(built):
-    return [name for name in built.modules if name.startswith(("motefw.mote", "motefw.sensors"))]
+def _workload(built):
+    return [WORKLOADS[name] for _, _, name in chosen(built.config["node"]) if name in WORKLOADS][-1]
 
 
-def _on_32_bits(built, steps):
-    output = _run(built, ["node", HERE / "footprint.mjs", interpreter()], json.dumps(steps))
-    return [tuple(map(int, line.split())) for line in output.splitlines()]
+def _making_workload(built):
+    return f"import workloads; work = workloads.{_workload(built)}()"
+
+
+def _importing(modules):
+    return "import " + ", ".join(modules)
 
 
 def _run(built, command, text):
+    files = installed_files(built) | {path.name: path.read_bytes() for path in ON_BOARD.glob("*.py")}
+    files[f"{STATE}/boot"] = bytes(2)  # which seeds the node
     with tempfile.TemporaryDirectory() as folder:
-        for name, data in (
-            installed_files(built) | {"relay.py": (HERE / "footprint_relay.py").read_bytes()}
-        ).items():
+        for name, data in files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(data)
         done = subprocess.run(command, input=text, cwd=folder, capture_output=True, text=True)
-    assert not done.returncode, done.stdout[-1000:] + "\n".join(
-        line[:200] for line in done.stderr.splitlines()
-    )
+    assert not done.returncode, done.stderr[-1200:]
     return done.stdout
 
 
 if __name__ == "__main__":
     print("| Build | Stack, KB | Whole, KB | Allocated a packet, bytes | CPU a packet, us |")
-    print("|---|---|---|---|---|")
-    for name in builtin_boards():
+    print("|---|--:|--:|--:|--:|")
+    for name in BUILDS:
         built = firmware(name)
         found = measure(built)
-        sizes = f"{found.stack / 1024:.1f} | {found.whole / 1024:.1f} | {found.per_packet:,}"
-        print(f"| {name} | {sizes} | {seconds_per_packet(built) * 1e6:.0f} |", flush=True)
-    for name in SCENARIOS:
-        print(f"{name}, an hour after boot: {after_boot(last_node_of(name)) / 1024:.1f} KB")
+        cost = f"{found.per_packet:,} | {seconds_per_packet(built) * 1e6:.0f}" if forwards(built) else "|"
+        print(f"| {name} | {found.stack / 1024:.1f} | {found.whole / 1024:.1f} | {cost} |", flush=True)

@@ -11,7 +11,12 @@ class SharedCcm(Ccm):
     def __init__(self, key: bytes) -> None:
         from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-        super().__init__(Cipher(algorithms.AES(key), modes.ECB()).encryptor().update)
+        aes = Cipher(algorithms.AES(key), modes.ECB()).encryptor().update
+
+        def encrypt(block: bytearray, out: bytearray) -> None:
+            out[:] = aes(block)
+
+        super().__init__(encrypt)
         self._recent: dict[tuple[bytes, bytes], bytes] = {}
 
     def seal(self, nonce: bytes, plain: bytes) -> bytes:

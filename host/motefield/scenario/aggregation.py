@@ -214,8 +214,8 @@ class AggregationSettings(Slot):
             "round_us": round_us,
             "search_us": max(microseconds(silence_s), 2 * round_us) + 2 * round_us,
             "cargo": self.cargo,
-            **({"use": "motecore.cluster.compact:CompactPlus"} if self._compacts(plan) else {}),
-            "routes": self.beyond_sink == "routing",
+            "compact": self._compacts(plan),
+            **({"use": "motecore.cluster.routed:RoutedPlus"} if self.beyond_sink == "routing" else {}),
         }
 
     def _check_clusters(self, plan: "Plan") -> None:

@@ -23,8 +23,9 @@ class MacSettings(Slot):
     slot = "mac"
 
     protocol: str = "auto"
-    """auto is aloha under water and csma on radio; none sends at once. Slotted, to a base station:
-    dpmca, dqn, rank, slotted-aloha. Slotted, to all neighbours: qsps, feedback-sps, lookahead-sps, sps."""
+    """auto is aloha under water and csma on radio, which an XBee does by itself; none sends at once.
+    Slotted, to a base station: dpmca, dqn, rank, slotted-aloha. Slotted, to all neighbours: qsps,
+    feedback-sps, lookahead-sps, sps."""
     like: Literal["dpmca", "dqn", "rank", "qsps", "feedback-sps", "lookahead-sps", "sps"] | None = None
     """For your own subclass of a slotted protocol: whose settings it is given."""
     carrier_sense: bool = True
@@ -81,7 +82,7 @@ class MacSettings(Slot):
             return schedule_of(plan).settings(member)
         settings: dict[str, Any] = {"carrier_sense": self.carrier_sense}
         if self.protocol == "auto":
-            settings["use"] = "aloha" if plan.link.underwater else "csma"
+            settings["use"] = "aloha" if plan.link.underwater else "none" if plan.link.own_csma else "csma"
         if self.backoff_s:
             settings["backoff_us"] = microseconds(self.backoff_s)
         return settings

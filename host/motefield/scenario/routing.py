@@ -60,8 +60,9 @@ class RoutingSettings(Slot):
         return _LAYERS.get(self.protocol, Routing).head_bytes
 
     def settings(self, plan: "Plan", member: "Member") -> dict[str, Any]:
-        if not plan.scenario.aggregation.uses_routing(plan):
-            return {"use": "none"}
+        aggregation = plan.scenario.aggregation
+        if not aggregation.uses_routing(plan):
+            return {"use": None if aggregation.has_clusters(plan) and member.role != "sink" else "none"}
         drift_mps = plan.scenario.field.speed_mps if self.drift_mps is None else self.drift_mps
         depth = {"threshold_mm": round(1000 * self.threshold_m)}
         match self.protocol:

@@ -1,9 +1,8 @@
 """Reading strings of bits, lowest first, as `batch.code` writes numbers into them."""
 
-from ..compat import const
 from ..frame import BadFrame
 
-_MOST_ZEROS = const(48)
+_MOST_ZEROS = 48
 
 
 class BitReader:

@@ -11,22 +11,15 @@ Each packet is a string of flags and Exp-Golomb numbers, lowest bit first:
 Times are in ticks of 2**15 us. A key's count is not sent: the receiver makes one from the stamp.
 """
 
-from ..compat import const
 from ..frame import BadFrame, varint
 from ..frame.packet import Packet
 from ..frame.varint import fold, unfold
 from .batch import RUN, code
 from .bits import BitReader
 from .frames import DATA_BYTES, Plain
-from .plus import ElmdaPlus
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ..layer import Settings
-    from ..node import Node
-
-_TICK_US = const(32768)
-_NEAR_TICKS = const(256)
+_TICK_US = 32768
+_NEAR_TICKS = 256
 _LATEST_MS = 1 << 42
 _FIRST_HEAD = bytes((RUN, 0, 1))
 
@@ -95,9 +88,3 @@ class Compact(Plain):
             key = (origin << 16 | (uptime_ms * 31 + head[0] + 1021 * head[2]) % 65521).to_bytes(4, "big")
             packets.append(Packet(key, None if age < 0 else sent_us - age * _TICK_US, bytes(message) + body))
         return packets
-
-
-class CompactPlus(ElmdaPlus):
-    def __init__(self, node: "Node", settings: "Settings") -> None:
-        super().__init__(node, settings)
-        self.courier.bundles = Compact(self.air.round_us)

@@ -1,6 +1,5 @@
 """One acknowledged hop: empties a queue of packets to one node, several to a frame."""
 
-from ..compat import const
 from ..port import NEVER
 from .frames import ACK, APPOINT, DATA_BYTES, FULL, OPEN, Plain, addressed
 
@@ -15,11 +14,11 @@ if TYPE_CHECKING:
 
     Ended = Callable[[int, bytes], None]
 
-_AWAITING = const(1)  # reasons to listen
-_LINGERING = const(2)
+_AWAITING = 1  # reasons to listen
+_LINGERING = 2
 
-_TRIES = const(7)
-_ASKS = const(3)  # for orders, in a row without getting one
+_TRIES = 7
+_ASKS = 3  # for orders, in a row without getting one
 LINGER_SLOTS = 6
 
 

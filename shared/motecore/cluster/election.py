@@ -1,14 +1,12 @@
 """Who leads in a round: the threshold rule of LEACH, and the weights that its successors add."""
 
-from ..compat import const
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..layer import Settings
     from ..rng import Rng
 
 ONE = 32768  # a probability of 1
-_WHOLE = const(256)  # a weight of 1
+_WHOLE = 256  # a weight of 1
 
 
 class Election:

@@ -9,7 +9,6 @@ that has a way to be its transmit head. A head leaves office once it has spent a
 The transmit head succeeds a fusion head that steps down or falls silent, and picks a new partner.
 """
 
-from ..compat import const
 from ..frame import header
 from ..port import NEVER
 from ..sync import Sync
@@ -25,20 +24,20 @@ if TYPE_CHECKING:
 FUSION = 1
 TRANSMIT = 2
 
-_ON_DUTY = const(8)  # reasons to listen
-_RECRUITING = const(16)
+_ON_DUTY = 8  # reasons to listen
+_RECRUITING = 16
 
 # What the timer is running for.
-_ROUND = const(0)  # the beacon
-_MISSED = const(1)  # transmit head: the latest that the beacon can come
-_HANDOVER = const(2)
-_FLUSH = const(3)
-_RETIRE = const(4)
+_ROUND = 0  # the beacon
+_MISSED = 1  # transmit head: the latest that the beacon can come
+_HANDOVER = 2
+_FLUSH = 3
+_RETIRE = 4
 
-_HANDOVER_SLOTS = const(14)
-_SILENT_ROUNDS = const(3)  # before one head gives the other up
-_RECRUITING_ROUND = const(14)  # if no member has done as a partner by then, listen for a neighbour
-_STRANDED_ROUNDS = const(6)  # before a cluster with no way dissolves
+_HANDOVER_SLOTS = 14
+_SILENT_ROUNDS = 3  # before one head gives the other up
+_RECRUITING_ROUND = 14  # if no member has done as a partner by then, listen for a neighbour
+_STRANDED_ROUNDS = 6  # before a cluster with no way dissolves
 
 
 class Heads:

@@ -1,9 +1,8 @@
 """`elmda-plus`: suppression and batching at every mote, carried by sleeping clusters with two heads.
 
-This layer stands between the outbox and routing, so every packet of the node goes through it.
+This layer takes routing's place, so every packet of the node goes through it.
 """
 
-from ..compat import const
 from ..frame import header
 from ..port import QUEUE_FULL, TOO_LONG
 from ..sync import began_at
@@ -20,11 +19,9 @@ if TYPE_CHECKING:
     from ..layer import Settings
     from ..node import Node
 
-_RELAYING = const(32)  # a reason to listen
-_OWN_ROOM = const(8)  # beyond the cargo
-_ROUTED = const(12)  # packets given to routing in a round
-_BEST_CUT = const(12)
-_MOST_CUT = const(60)
+_OWN_ROOM = 8  # beyond the cargo
+_BEST_CUT = 12
+_MOST_CUT = 60
 
 
 class ElmdaPlus(Batching):
@@ -35,9 +32,11 @@ class ElmdaPlus(Batching):
         self.uplink = Uplink(self, settings)
         self.heads = Heads(self, settings)
         self._cargo: int = settings["cargo"]
-        self._routes: bool = settings.get("routes", False)
-        self._route = node.routing.submit
-        node.routing.submit = self._submit  # type: ignore[method-assign]
+        node.routing = self  # type: ignore[assignment]
+        if settings.get("compact"):
+            from .compact import Compact  # it takes heap, so only fields that use it load it
+
+            self.courier.bundles = Compact(self.air.round_us)
         self._announcement = node.timer(self._announce)
         node.handle(frames.BEACON, 4, self._heard_beacon)
         for kind in (frames.DATA, frames.OPEN, frames.LAST):
@@ -92,20 +91,13 @@ class ElmdaPlus(Batching):
         return began - ((65536 - (frame[gap_at] << 8 | frame[gap_at + 1])) * self.air.round_us >> 16)
 
     def set_relaying(self, on: bool) -> None:
-        """Where heads use the routing layer, they stay awake as its relays."""
-        on = on and self._routes
-        self.node.routing.relaying = on  # type: ignore[attr-defined]
-        self.air.need(_RELAYING, on or bool(self.node.routing.held()))
+        """This mote has become a head, or ceased to be one."""
 
     def route(self, now: int) -> bool:
-        """Give the queue to routing, if this head uses it and it has delivered the last lot."""
-        queue = self.courier.queue
-        if self._routes and self.uplink.sink < 0 and not self.node.routing.held():
-            for _ in range(min(len(queue), _ROUTED)):
-                self._route(now, queue.pop(0))
-        return not queue
+        """A head's chance to pass its queue on in another way than the uplink's. Is it now empty?"""
+        return not self.courier.queue
 
-    def _submit(self, now: int, packet: "Packet") -> None:
+    def submit(self, now: int, packet: "Packet") -> None:
         node = self.node
         if frames.DATA_BYTES + packet.size() >= min(node.mtu(), 255):
             node.drop(now, packet, TOO_LONG)
@@ -113,8 +105,6 @@ class ElmdaPlus(Batching):
             node.drop(now, packet, QUEUE_FULL)
         else:
             self.courier.queue.append(packet)
-            if self._routes:
-                self.set_relaying(self.heads.role != 0)
             self.uplink.kick(now)
 
     def _standing(self) -> "tuple[int, int]":

@@ -4,7 +4,6 @@ A member sleeps until it has a packet. It then wakes for its cluster's beacon, w
 now, and again for a slot. With no way at all it searches: it listens until it hears a beacon.
 """
 
-from ..compat import const
 from ..port import NEVER
 from ..sync import Sync
 from .frames import APPOINT, DATA, FULL, NO_RANK, OPEN
@@ -14,18 +13,18 @@ if TYPE_CHECKING:
     from ..layer import Settings
     from .plus import ElmdaPlus
 
-_LISTENING = const(4)  # a reason to listen
+_LISTENING = 4  # a reason to listen
 
 # What the timer is running for.
-_IDLE = const(0)  # nothing
-_WAKE = const(1)  # the earliest that the beacon can come
-_BEACON = const(2)  # the latest
-_SLOT = const(3)
-_SEARCH = const(4)  # the end of a search
-_REST = const(5)  # the start of the next
+_IDLE = 0  # nothing
+_WAKE = 1  # the earliest that the beacon can come
+_BEACON = 2  # the latest
+_SLOT = 3
+_SEARCH = 4  # the end of a search
+_REST = 5  # the start of the next
 
-_MISSES = const(7)  # beacons or errands in a row, before a parent is given up
-_OPEN_ROUNDS = const(8)  # between the frames after which a member waits for a call
+_MISSES = 7  # beacons or errands in a row, before a parent is given up
+_OPEN_ROUNDS = 8  # between the frames after which a member waits for a call
 FIRST_WAITS = 2  # windows that pass between a cluster's first beacon and its slots
 TAIL_SLOTS = 16  # after the last slot, for retries
 

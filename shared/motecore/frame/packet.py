@@ -8,7 +8,6 @@
 The age lets the host place a stamp in its own time, however long the packet waited on the way.
 """
 
-from ..compat import const
 from . import BadFrame, varint
 
 KEY_BYTES = 4
@@ -19,8 +18,8 @@ MOST_OVERHEAD = 15  # all but the body, with the longest uptime of 139 years
 READING = 1
 
 # The age is 12 bits of 2**15 us, shifted left by the top 4 bits: within 0.02%, up to 50 days.
-_AGE_SHIFT = const(15)
-_AGE_UNKNOWN = const(0xFFFF)
+_AGE_SHIFT = 15
+_AGE_UNKNOWN = 0xFFFF
 
 
 class Packet:

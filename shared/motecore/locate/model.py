@@ -41,8 +41,17 @@ LEVELS = Channel(False, -30.0, 40.0, 2.3, 0.9, 4.0)  # any radio, calibrated or 
 RANGES = Channel(True, 0.0, 1.0, 1.0, 0.01, 1.5)
 
 # A fix is four floats. The doubt indexes DOUBTS, and with TOO_FEW there is no position.
-X, Y, RADIUS, DOUBT = range(4)
-SOUND, IN_LINE, NO_SIGNAL, FEW, OUTSIDE, TOO_FEW = range(6)
+X = 0
+Y = 1
+RADIUS = 2
+DOUBT = 3
+
+SOUND = 0
+IN_LINE = 1
+NO_SIGNAL = 2
+FEW = 3
+OUTSIDE = 4
+TOO_FEW = 5
 DOUBTS = (
     "",
     "anchors in a line",

@@ -4,7 +4,6 @@ The unknowns x, y, P0 and alpha are each held as a share of the way between thei
 set of steps serves a room and a campus. docs/localisation.md lists what departs from the paper.
 """
 
-from ..compat import const
 from .model import DB_PER_NEPER, X, Y, centroid, loss_db, squared_distance
 
 TYPE_CHECKING = False
@@ -27,11 +26,11 @@ EDGE = 0.01  # how near a bound an unknown may come
 _TOP_SPEED = 0.02  # shares of a range a step: beside an anchor the gradient has no bound
 _ONE_LOSS = 6.0  # b_th, on each squared residual
 _MEAN_LOSS = 10.0  # B_th, on their mean
-_SWEEPS = const(50)  # k_th, between checks
+_SWEEPS = 50  # k_th, between checks
 ROUNDS = 4  # K_th / k_th
 
-_SPEED = const(4)  # the work array holds theta, its speed, and the point ahead
-_AHEAD = const(8)
+_SPEED = 4  # the work array holds theta, its speed, and the point ahead
+_AHEAD = 8
 WORK_FLOATS = 12
 
 

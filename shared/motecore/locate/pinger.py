@@ -1,6 +1,5 @@
 """A tag under water, where modems give no level: it pings the anchors that it has heard of, in turn."""
 
-from ..compat import const
 from ..frame import sender_of
 from .model import RANGES
 from .tag import Heard, Tag
@@ -12,7 +11,7 @@ if TYPE_CHECKING:
     from ..node import Node
 
 MOST_PINGS = 6  # for one fix: each costs two transmissions
-_MOST_MISSES = const(2)  # in a row, before an anchor gives up its place
+_MOST_MISSES = 2  # in a row, before an anchor gives up its place
 
 
 class Pinger(Tag):

@@ -6,7 +6,6 @@ It needs no start, no noise level and no random numbers.
 
 from math import exp, log, sqrt
 
-from ..compat import const
 from .cell import NOTHING, damp, weigh
 from .model import DOUBT, FEW, IN_LINE, NO_SIGNAL, OUTSIDE, RADIUS, SOUND, TOO_FEW, Channel, X, Y, spread
 
@@ -17,13 +16,13 @@ if TYPE_CHECKING:
     from .model import Area, Floats, Marks
 
 # A cell is its centre and size, then the weight, mean and variance of a target inside it.
-_WIDTH = const(2)
-_HEIGHT = const(3)
-_WEIGHT = const(4)
-_MEAN_X = const(5)
-_MEAN_Y = const(6)
-_VARIANCE = const(7)
-_CELL = const(8)
+_WIDTH = 2
+_HEIGHT = 3
+_WEIGHT = 4
+_MEAN_X = 5
+_MEAN_Y = 6
+_VARIANCE = 7
+_CELL = 8
 
 _SIDE = 4  # the area starts as this many cells a side, ringed by cells as deep as it is wide
 _SPLITS = 28

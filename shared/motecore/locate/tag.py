@@ -2,7 +2,6 @@
 
 from array import array
 
-from ..compat import const
 from ..frame import sender_of
 from ..layer import Layer
 from . import posterior
@@ -18,9 +17,9 @@ if TYPE_CHECKING:
     from .model import Area, Floats, Marks
 
 MOST_ANCHORS = 16
-_MOST_LEVELS = const(1000)  # averaged for one anchor
-_PAUSE_US = const(1000)  # between steps of a solver, for the radio
-_FARTHEST_DM = const(1_000_000)  # from the nearest anchor; beyond it 32-bit floats would overflow
+_MOST_LEVELS = 1000  # averaged for one anchor
+_PAUSE_US = 1000  # between steps of a solver, for the radio
+_FARTHEST_DM = 1_000_000  # from the nearest anchor; beyond it 32-bit floats would overflow
 
 
 class Heard:
@@ -128,6 +127,7 @@ class Tag(Layer):
             if max(abs(x), abs(y), abs(z), abs(value)) <= _FARTHEST_DM:
                 marks.append((x / 10, y / 10, z / 10, value / 10, 1.0))
                 stamp_ms += entry.total_ms // entry.count
+        del heard  # or it would stay on the heap until the next fix
         if posterior.can_fix(marks):
             area = area_in_range(marks) if self.channel.ranges else area_around(marks)
             yield from self.estimate(marks, area, self._cells, fix)

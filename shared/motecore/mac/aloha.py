@@ -1,6 +1,5 @@
 """ALOHA, with optional carrier sense: while the channel is busy, wait a random time and look again."""
 
-from ..compat import const
 from .base import Mac
 
 TYPE_CHECKING = False
@@ -8,7 +7,7 @@ if TYPE_CHECKING:
     from ..layer import Settings
     from ..node import Node
 
-_MOST_WAITS = const(32)  # then send regardless: noise must not silence a mote
+_MOST_WAITS = 32  # then send regardless: noise must not silence a mote
 
 
 class Aloha(Mac):

@@ -1,6 +1,5 @@
 """The medium-access slot, and its do-nothing version: send each frame as soon as the link is free."""
 
-from ..compat import const
 from ..layer import Layer
 from ..port import QUEUE_FULL, TOO_LONG
 
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
 
     Done = Callable[[int, str, Packet | None], None]
 
-_QUEUE = const(8)
+_QUEUE = 8
 
 
 class Mac(Layer):

@@ -1,6 +1,5 @@
 """Unslotted CSMA-CA, with the exponents and retry limit of IEEE 802.15.4."""
 
-from ..compat import const
 from ..port import CHANNEL_BUSY
 from .base import Mac
 
@@ -9,9 +8,9 @@ if TYPE_CHECKING:
     from ..layer import Settings
     from ..node import Node
 
-_LEAST_EXPONENT = const(3)
-_MOST_EXPONENT = const(5)
-_MOST_BACKOFFS = const(4)
+_LEAST_EXPONENT = 3
+_MOST_EXPONENT = 5
+_MOST_BACKOFFS = 4
 
 
 class Csma(Mac):

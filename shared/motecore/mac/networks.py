@@ -4,8 +4,6 @@ Inputs and units count 1/256ths, and so do weights. The weights are one list: la
 unit after unit, each a bias and then a weight for each input.
 """
 
-from ..compat import const
-
 ONE = 256
 INPUTS = 7
 ACTIONS = 3
@@ -13,7 +11,7 @@ GRU_UNITS = 8
 DENSE_UNITS = 16
 MOST_WEIGHT = 16 * ONE
 
-_SHIFT = const(8)
+_SHIFT = 8
 
 
 class Dense:

@@ -5,7 +5,6 @@ of bits: "I decoded you in the last period". A node's loss is the share of its n
 frames that do not have its bit.
 """
 
-from ..compat import const
 from .sps import EXTRA_AT, Sps
 
 TYPE_CHECKING = False
@@ -23,10 +22,10 @@ STATES = (len(BUSY_CUTS) + 1) * LOSS_LEVELS
 Q_PER_MILLE = 1024  # a Q value's steps to a thousandth of loss
 
 _DISCOUNTS = (70, 30, 3)  # per cent, by scale: 0.3 for each standard counter's length of time
-_ONLINE_STEPS = const(64)  # a decision moves its Q value this fraction of the way
-_NEEDLESS_MOVE = const(100)  # its cost, as loss per mille: it delays an update, and may hit a neighbour
+_ONLINE_STEPS = 64  # a decision moves its Q value this fraction of the way
+_NEEDLESS_MOVE = 100  # its cost, as loss per mille: it delays an update, and may hit a neighbour
 _SLOWNESS = (0, 10, 30)  # the cost of each scale, likewise: a long counter delays the answer to a collision
-_RULE_KEEP = const(300)
+_RULE_KEEP = 300
 
 
 def _level(value: int, cuts: "tuple[int, ...]") -> int:

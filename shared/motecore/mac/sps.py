@@ -10,7 +10,6 @@ A node senses only when it is about to move. As the standard has it, that is for
 a second. Otherwise it is for one period, and it also shuns the slots of near neighbours.
 """
 
-from ..compat import const
 from ..frame import BadFrame
 from ..routing.base import DIRECT
 from ..sync import began_at
@@ -23,15 +22,15 @@ if TYPE_CHECKING:
 
 EXTRA_AT = FIELDS_AT + 3
 
-_NONE = const(-1)
-_MOST_STALE = const(255)
-_JOIN_PERIODS = const(8)  # nodes that start together spread their first choices over this many
-_NOTICE = const(4)  # periods for which Lookahead announces a move
+_NONE = -1
+_MOST_STALE = 255
+_JOIN_PERIODS = 8  # nodes that start together spread their first choices over this many
+_NOTICE = 4  # periods for which Lookahead announces a move
 
 # A cell's score is its level in tenths of a dBm above -200 dBm, and least is best.
-_FLOOR = const(2000)
-_RESERVED = const(4096)  # added if a frame was decoded in it
-_UNKNOWN = const(8192)  # our own slot, or the source's cell
+_FLOOR = 2000
+_RESERVED = 4096  # added if a frame was decoded in it
+_UNKNOWN = 8192  # our own slot, or the source's cell
 # The tenths of a dB that a level gains from a second one, which is 0, 1, 2 ... dB weaker.
 _SUMS = (30, 25, 21, 18, 15, 12, 10, 8, 6, 5, 4, 3, 3, 2, 2, 1, 1, 1, 1, 1)
 

@@ -1,6 +1,5 @@
 """The base station of a star: it beacons the table, and hears the cells."""
 
-from ..compat import const
 from ..frame import BadFrame
 from .slotted import BEACON, FIELDS_AT, UPLINK
 from .star import OBSERVED, STEP_BYTES, STEPS_AT, Star
@@ -10,7 +9,7 @@ if TYPE_CHECKING:
     from ..layer import Settings
     from ..node import Node
 
-_DOUBTED = const(2)  # a mote that lets this many of its cells pass in a row is taken to be idle
+_DOUBTED = 2  # a mote that lets this many of its cells pass in a row is taken to be idle
 
 
 class Station(Star):

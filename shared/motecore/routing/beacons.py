@@ -5,7 +5,6 @@ that it hears paying too much. Each hello waits a random time, and is called off
 neighbours have meanwhile offered as good a cost.
 """
 
-from ..compat import const
 from ..frame import header
 from ..port import NEVER
 from .gradient import HOP, NO_COST, fee
@@ -15,13 +14,13 @@ if TYPE_CHECKING:
     from ..node import Node
     from .plus import EerfqPlus
 
-_HELLO = const(0x44)
-_ASK = const(0x45)
-_BYTES = const(5)
-_LONGEST_WAIT_US = const(600_000_000)
-_DAY_S = const(86_400)
-_ALWAYS = const(255)  # more rivals than will be heard
-_CROWD = const(3)  # known neighbours, from which a relay may nap
+_HELLO = 0x44
+_ASK = 0x45
+_BYTES = 5
+_LONGEST_WAIT_US = 600_000_000
+_DAY_S = 86_400
+_ALWAYS = 255  # more rivals than will be heard
+_CROWD = 3  # known neighbours, from which a relay may nap
 
 
 class Backoff:

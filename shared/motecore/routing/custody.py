@@ -5,7 +5,6 @@ higher count, or of one at a sink. So the copy that has come furthest always sur
 cannot each leave a packet to the other, and a packet that comes round a loop is taken again.
 """
 
-from ..compat import const
 from ..frame import is_newer
 from .recent import Recent
 
@@ -19,7 +18,7 @@ NEW = 0
 DUPLICATE = 1
 LOOPED = 2
 
-_NAMING_BYTES = const(8)  # of the message: its stamp tells apart packets whose keys have wrapped
+_NAMING_BYTES = 8  # of the message: its stamp tells apart packets whose keys have wrapped
 
 
 class Custody:

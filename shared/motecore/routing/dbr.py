@@ -3,7 +3,6 @@
 0x41, sender u16, depth u16, packet
 """
 
-from ..compat import const
 from ..frame import header
 from ..frame.packet import LEAST_BYTES
 from .depth import depth_field, rise_dm
@@ -14,8 +13,8 @@ if TYPE_CHECKING:
     from ..layer import Settings
     from ..node import Node
 
-_DATA = const(0x41)
-_HEAD = const(5)
+_DATA = 0x41
+_HEAD = 5
 
 
 class Dbr(Holding):

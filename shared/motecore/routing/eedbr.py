@@ -4,7 +4,6 @@
 0x47 data    sender u16, depth u16, energy u8, count u8, that many ids u16, packet
 """
 
-from ..compat import const
 from ..frame import BadFrame, header
 from ..frame.packet import KEY_BYTES, LEAST_BYTES
 from ..node import FULL
@@ -17,10 +16,10 @@ if TYPE_CHECKING:
     from ..layer import Settings
     from ..node import Node
 
-_HELLO = const(0x46)
-_DATA = const(0x47)
-_STATUS = const(6)
-_LISTED = const(4)
+_HELLO = 0x46
+_DATA = 0x47
+_STATUS = 6
+_LISTED = 4
 
 
 class Eedbr(Holding):

@@ -3,7 +3,6 @@
 Its own status fields are depth u16 and suitability u8. Kinds are 0x48 to 0x4A.
 """
 
-from ..compat import const
 from .depth import depth_field, rise_dm
 from .learning import Learning, spent
 from .neighbours import ONE
@@ -15,8 +14,8 @@ if TYPE_CHECKING:
     from ..node import Node
     from .neighbours import Neighbour
 
-_STATUS = const(9)
-_HALF_DENSITY = const(10)  # the number of neighbours at which the density term is a half
+_STATUS = 9
+_HALF_DENSITY = 10  # the number of neighbours at which the density term is a half
 
 
 class Eerfq(Learning):

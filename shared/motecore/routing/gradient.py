@@ -5,8 +5,6 @@ neighbour. A price is that neighbour's cost, plus the fee for each retry that th
 to need, judged by its level, its record and how long ago it was heard.
 """
 
-from ..compat import const
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..node import Node
@@ -14,23 +12,23 @@ if TYPE_CHECKING:
 HOP = 16  # the fee of a node with a full battery
 NO_COST = 0xFFFF  # no route
 
-_SIZE = const(12)
-_TICK_SHIFT = const(20)  # entries are dated in ticks of about a second, which stay small integers
-_MOST_MISSES = const(6)  # frames in a row that a silent neighbour may leave unanswered
-_MOST_STRAIN = const(32)
-_SAFE_MARGIN = const(80)  # tenths of a dB above the sensitivity, from which a link counts as sound
+_SIZE = 12
+_TICK_SHIFT = 20  # entries are dated in ticks of about a second, which stay small integers
+_MOST_MISSES = 6  # frames in a row that a silent neighbour may leave unanswered
+_MOST_STRAIN = 32
+_SAFE_MARGIN = 80  # tenths of a dB above the sensitivity, from which a link counts as sound
 
 # In sixteenths of a retry.
-_AGEING = const(48)  # for each crossing time that a neighbour has been silent
-_GONE = const(120)  # more of the same for each miss: it has probably drifted off
-_SWITCH = const(3)  # against any neighbour but the one in use
+_AGEING = 48  # for each crossing time that a neighbour has been silent
+_GONE = 120  # more of the same for each miss: it has probably drifted off
+_SWITCH = 3  # against any neighbour but the one in use
 
 # An entry's fields.
-_COST = const(0)
-_HEARD = const(1)
-_WEAKNESS = const(2)  # sixteenths of a retry, as its level foretells
-_RECORD = const(3)  # and as our own sends to it do
-_MISSES = const(4)  # since it was last heard
+_COST = 0
+_HEARD = 1
+_WEAKNESS = 2  # sixteenths of a retry, as its level foretells
+_RECORD = 3  # and as our own sends to it do
+_MISSES = 4  # since it was last heard
 
 
 def fee(energy: int) -> int:

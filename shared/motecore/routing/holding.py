@@ -1,6 +1,5 @@
 """What DBR and EEDBR share: hold a packet for a time, and broadcast it unless someone else does first."""
 
-from ..compat import const
 from ..port import QUEUE_FULL
 from .base import Routing
 from .recent import Recent
@@ -11,7 +10,7 @@ if TYPE_CHECKING:
     from ..layer import Settings
     from ..node import Node
 
-_MOST_HELD = const(16)
+_MOST_HELD = 16
 
 
 class Holding(Routing):

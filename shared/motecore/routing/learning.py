@@ -8,7 +8,6 @@
 Q(m) = reward(m) + discount * (P(m) V(m) + (1 - P(m)) V), and V is the highest Q.
 """
 
-from ..compat import const
 from ..frame import BadFrame, header
 from ..frame.packet import KEY_BYTES, LEAST_BYTES
 from ..node import FULL
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
     from ..node import Node
     from .neighbours import Neighbour
 
-_MOST_HOPS = const(31)
+_MOST_HOPS = 31
 
 
 def spent(energy: int) -> int:

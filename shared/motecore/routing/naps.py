@@ -1,13 +1,12 @@
 """In a dense, busy field, overhearing costs more than sending. So a relay that nobody counts on naps."""
 
-from ..compat import const
 from ..port import NEVER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..node import Node
 
-_SLEEP_PER_WAKE = const(4)
+_SLEEP_PER_WAKE = 4
 
 
 class Naps:

@@ -1,7 +1,5 @@
 """A table of neighbours kept up by periodic hellos, as EERFQ, QELAR and EEDBR need."""
 
-from ..compat import const
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -11,7 +9,7 @@ if TYPE_CHECKING:
 
 ONE = 1024  # the fixed-point unit of probabilities, rewards and values
 
-_SIZE = const(64)
+_SIZE = 64
 
 
 class Neighbour:

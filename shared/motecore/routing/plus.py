@@ -9,7 +9,6 @@ A node keeps each packet that it has taken until another has it. What it cannot 
 overload and lost routes push back to the sources instead of losing packets on the way.
 """
 
-from ..compat import const
 from ..frame.packet import KEY_BYTES, LEAST_BYTES
 from ..port import NEVER, NO_ROUTE, QUEUE_FULL, SENT, TOO_LONG
 from .base import Routing
@@ -23,21 +22,21 @@ if TYPE_CHECKING:
     from ..layer import Settings
     from ..node import Node
 
-_DATA = const(0x42)
-_ACK = const(0x43)
-_HEAD = const(9)
-_KEY_END = const(13)
-_ACK_BYTES = const(10)
-_MOST_OWED = const(28)
+_DATA = 0x42
+_ACK = 0x43
+_HEAD = 9
+_KEY_END = 13
+_ACK_BYTES = 10
+_MOST_OWED = 28
 
-_RELAYED = const(12)  # room for others' packets
-_TRIES = const(12)  # sends in a row without an answer, before a node rests and asks around
+_RELAYED = 12  # room for others' packets
+_TRIES = 12  # sends in a row without an answer, before a node rests and asks around
 
 # What the timer is running for.
-_READY = const(0)  # a gap between sends, or nothing
-_SENDING = const(1)  # nothing: the MAC has the frame
-_AWAITING = const(2)  # an answer
-_RESTING = const(3)  # a better route
+_READY = 0  # a gap between sends, or nothing
+_SENDING = 1  # nothing: the MAC has the frame
+_AWAITING = 2  # an answer
+_RESTING = 3  # a better route
 
 
 class EerfqPlus(Routing):

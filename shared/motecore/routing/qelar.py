@@ -3,7 +3,6 @@
 Its own status field is that mean, u8. Kinds are 0x4B to 0x4D.
 """
 
-from ..compat import const
 from ..node import FULL
 from .learning import Learning, spent
 from .neighbours import ONE
@@ -12,8 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .neighbours import Neighbour
 
-_STATUS = const(7)
-_KNEE = const(16)  # steps of energy above the mean at which the balance term is a half
+_STATUS = 7
+_KNEE = 16  # steps of energy above the mean at which the balance term is a half
 
 
 def _balance(excess: int) -> int:

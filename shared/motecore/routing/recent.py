@@ -1,8 +1,6 @@
 """A bounded memory of packets, for telling duplicates."""
 
-from ..compat import const
-
-_SIZE = const(32)
+_SIZE = 32
 
 
 class Recent:

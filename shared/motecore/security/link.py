@@ -6,7 +6,6 @@
 The platform stores a random epoch, with a counter of zero, as "nonce" before the first boot.
 """
 
-from ..compat import const
 from ..frame import HEADER_BYTES
 from ..layer import Layer
 
@@ -16,9 +15,10 @@ if TYPE_CHECKING:
     from ..node import Node
 
 OVERHEAD = 11
-_NONCE_END = const(10)
-_BLOCK = const(1024)  # counters reserved by one write to flash
-_TRACKED = const(48)  # senders whose counters are remembered
+_NONCE_END = 10
+_SOURCE = 6  # bytes: a sender and its epoch
+_BLOCK = 1024  # counters reserved by one write to flash
+_TRACKED = 48  # senders whose counters are remembered
 _SWEEP_US = 1_800_000_000  # a sender that is silent for two of these gives up its place in a full table
 
 
@@ -27,7 +27,8 @@ class LinkSecurity(Layer):
         super().__init__(node, settings)
         self._ccm = node.port.cipher(bytes.fromhex(settings["key"]))
         self._next = self._reserved = 0  # epoch and counter as one number
-        self._newest: dict[bytes, int] = {}  # sender and epoch -> twice its counter, plus 1 if lately heard
+        self._sources = b""  # those tracked, end to end: a dict of them takes three times the heap
+        self._marks: list[int] = []  # for each, twice its counter, plus 1 if lately heard
         self._sweep_at = 0
         self._send = node.transmit
         node.transmit = self._transmit
@@ -53,20 +54,31 @@ class LinkSecurity(Layer):
             return
         source = frame[1:7]
         mark = frame[7] << 17 | frame[8] << 9 | frame[9] << 1
-        newest = self._newest.get(source, -1)
-        if mark <= newest or frame[1] << 8 | frame[2] == node.id:
+        at = self._sources.find(source)
+        while at > 0 and at % _SOURCE:
+            at = self._sources.find(source, at + 1)
+        if (at >= 0 and mark <= self._marks[at // _SOURCE]) or frame[1] << 8 | frame[2] == node.id:
             node.count("replayed_frames")
             return
-        if newest >= 0 or len(self._newest) < _TRACKED or self._make_room(now):
-            self._newest[source] = mark | 1
+        if at >= 0:
+            self._marks[at // _SOURCE] = mark | 1
+        elif len(self._marks) < _TRACKED or self._make_room(now):
+            self._sources += source
+            self._marks.append(mark | 1)
         node.dispatch(now, frame[:HEADER_BYTES] + plain, level)
 
     def _make_room(self, now: int) -> bool:
         """Only silence frees a place, so a burst of replays cannot push a live neighbour out."""
         if now >= self._sweep_at:
             self._sweep_at = now + _SWEEP_US
-            self._newest = {source: mark - 1 for source, mark in self._newest.items() if mark & 1}
-        return len(self._newest) < _TRACKED
+            sources, marks = self._sources, self._marks
+            self._sources, self._marks = b"", []
+            for mark in marks:
+                if mark & 1:
+                    self._sources += sources[:_SOURCE]
+                    self._marks.append(mark - 1)
+                sources = sources[_SOURCE:]
+        return len(self._marks) < _TRACKED
 
 
 def _field(number: int) -> bytes:

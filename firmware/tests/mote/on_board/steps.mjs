@@ -3,6 +3,10 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 
+process.on("uncaughtException", (error) => {
+  console.error(error.message); // node itself would print the interpreter's whole source line
+  process.exitCode = 1;
+});
 const { loadMicroPython } = await import(pathToFileURL(process.argv[2]));
 const python = await loadMicroPython({ heapsize: 16 << 20 });
 python.FS.mkdir("/board");
