@@ -1,6 +1,8 @@
 """`motefield new`: a project's folder, started from a scenario."""
 
 import os
+import re
+import secrets
 import shutil
 import tomllib
 from collections.abc import Mapping
@@ -73,7 +75,7 @@ def new(
     The user's files that `source` names are copied in. Nothing is overwritten, and a failure leaves nothing.
     """
     folder = Path(folder)
-    scenario = _scenario(source, board, region, dict(settings or {}))
+    scenario = _scenario(source, board, region, {"field_id": _fresh_id(folder), **(settings or {})})
     plan = Plan(scenario)
     data = tomllib.loads(dump(scenario, defaults=False))
     data.pop("name")  # the folder's name stands for it
@@ -99,6 +101,12 @@ def new(
     files[PROJECT_FILE] = (_HEAD + commented_toml(scenario, data)).encode()
     files[KEY_FILE] = new_key_file()
     return _write(folder, files)
+
+
+def _fresh_id(folder: Path) -> str:
+    """Random, after enough of the folder's name for a person to know the field by."""
+    words = re.findall(r"[^\W_]+", os.path.basename(os.path.abspath(folder))[:20])
+    return "-".join([*words, secrets.token_hex(6)])
 
 
 def _scenario(

@@ -98,15 +98,19 @@ class Database:
         """Make this the database of a field, or bring its scenario and nodes up to date."""
         from ..scenario.files import dump
 
-        name = plan.scenario.name
+        scenario = plan.scenario
         with self.transaction():
-            for (held,) in self.execute("SELECT name FROM field WHERE name != ?", (name,)).fetchall():
+            for (held,) in self.execute(
+                "SELECT id FROM field WHERE id != ?", (scenario.identity,)
+            ).fetchall():
                 raise InputError(
-                    f'{self.path} holds the field "{held}", not "{name}". Give another --db, '
-                    f'or if they are one field, put name = "{held}" at the top of the scenario.'
+                    f'{self.path} holds the field "{held}", not "{scenario.identity}". Give another --db, '
+                    f'or if they are one field, put field_id = "{held}" at the top of the scenario.'
                 )
             self.execute("DELETE FROM field")
-            self.execute("INSERT INTO field VALUES (?, ?)", (name, dump(plan.scenario)))
+            self.execute(
+                "INSERT INTO field VALUES (?, ?, ?)", (scenario.identity, scenario.name, dump(scenario))
+            )
             self.connection.executemany(
                 "INSERT INTO nodes (node, name, role, x_m, y_m, depth_m) VALUES (?, ?, ?, ?, ?, ?) "
                 "ON CONFLICT (node) DO UPDATE SET name = excluded.name, role = excluded.role, "

@@ -1,6 +1,6 @@
 -- Version 1. Times are milliseconds since 1970 in UTC. docs/gateway.md describes each table.
 
-CREATE TABLE field (name TEXT NOT NULL, scenario TEXT NOT NULL);
+CREATE TABLE field (id TEXT NOT NULL, name TEXT NOT NULL, scenario TEXT NOT NULL);
 
 CREATE TABLE nodes (
     node INTEGER PRIMARY KEY,

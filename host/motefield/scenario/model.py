@@ -185,6 +185,9 @@ class Scenario(Section):
     """The version of this file format."""
     name: str = Field("field", max_length=100)
     """Left out, the file's name."""
+    field_id: str | None = Field(None, min_length=1, max_length=100)
+    """How boards and databases tell this field from others. Keep it once a board is flashed. Left out, the
+    name stands for it."""
     seed: int = Field(1, ge=0, lt=2**63)
     board: str = "pico-nm3"
     """A built-in board, or the path of a board file. Left out, one that has the link."""
@@ -204,6 +207,10 @@ class Scenario(Section):
     mac: MacSettings = MacSettings()
     security: SecuritySettings = SecuritySettings()
     faults: list[Fault] = Field(default_factory=list)
+
+    @property
+    def identity(self) -> str:
+        return self.field_id or self.name
 
     def slots(self) -> list[Slot]:
         return [section for _, section in self if isinstance(section, Slot)]

@@ -1,9 +1,12 @@
+import re
 import shutil
 import stat
 import subprocess
+import tomllib
 
 import pytest
 
+import motefield
 from motefield.errors import InputError
 from motefield.project import project_folder, project_key
 from motefield.resources import BOARDS
@@ -16,8 +19,28 @@ from motefield.scenario.plan import Plan
 def test_a_project_is_its_scenario_with_an_app(name, tmp_path):
     source = load(name)
     new(tmp_path / name, name, region=source.link.region)
-    made = load(tmp_path / name, {"app.use": None})
+    made = load(tmp_path / name, {"app.use": None, "field_id": None})
     assert dump(made) == dump(source)
+
+
+def test_each_project_is_a_field_of_its_own_wherever_it_is_moved(tmp_path):
+    first, second = tmp_path / "a" / "north pier", tmp_path / "b" / "north pier"
+    new(first, "harbour")
+    new(second, first)
+    ids = [tomllib.loads((folder / "field.toml").read_text())["field_id"] for folder in (first, second)]
+    assert ids[0] != ids[1] and all(re.fullmatch("north-pier-[0-9a-f]{12}", one) for one in ids)
+    assert load(first.rename(tmp_path / "moved")).identity == ids[0]
+    new(tmp_path / "same", second, settings={"field_id": ids[1]})
+    assert load(tmp_path / "same").identity == ids[1]
+    assert load("harbour").identity == "harbour"
+
+
+def test_the_id_changes_no_result(tmp_path):
+    for name in "ab":
+        settings = {"field_id": name, "field.nodes": 5, "run.duration_s": 7200}
+        motefield.run("harbour", settings=settings, out=tmp_path / name)
+    for table in ("readings.csv", "nodes.csv"):
+        assert (tmp_path / "a" / table).read_text() == (tmp_path / "b" / table).read_text()
 
 
 def test_a_link_that_no_board_has_is_kept_unless_a_board_is_named(tmp_path):

@@ -2,8 +2,8 @@
 PRAGMA application_id = 1299149925;
 PRAGMA user_version = 1;
 BEGIN TRANSACTION;
-CREATE TABLE field (name TEXT NOT NULL, scenario TEXT NOT NULL);
-INSERT INTO "field" VALUES('greenhouse','format = 1
+CREATE TABLE field (id TEXT NOT NULL, name TEXT NOT NULL, scenario TEXT NOT NULL);
+INSERT INTO "field" VALUES('greenhouse','greenhouse','format = 1
 name = "greenhouse"
 board = "pico-xbee"
 

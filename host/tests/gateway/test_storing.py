@@ -124,6 +124,14 @@ def test_other_files_are_left_as_they_are(tmp_path):
         assert path.read_bytes() == before
 
 
+def test_a_database_knows_its_field_by_id_and_not_by_name(desks):
+    desk = desks(plan_of({"name": "site", "field_id": "site-01"}))
+    with pytest.raises(InputError, match=r'holds the field "site-01", not "site-02".*field_id = "site-01"'):
+        desk.database.register(plan_of({"name": "site", "field_id": "site-02"}))
+    desk.database.register(plan_of({"name": "moved", "field_id": "site-01"}))
+    assert rows(desk.path, "SELECT id, name FROM field") == [("site-01", "moved")]
+
+
 def test_mistakes_are_named(desks, desk, tmp_path):
     with pytest.raises(InputError, match='holds the field "greenhouse", not "orchard"'):
         desk.database.register(plan_of({"name": "orchard"}))
