@@ -205,7 +205,9 @@ def console_mote():
                 **dict.fromkeys(("log", "queue", "emitted"), log),
             ),
         )
-        end = console.Console(mote, {"firmware": "f", "board": {"name": "b", "link": {"driver": "d"}}})
+        end = console.Console(
+            mote, {"firmware": "f", "field": "a", "board": {"name": "b", "link": {"driver": "d"}}}
+        )
 
         def feed(data):
             text = wire.encode(data[0], 1, data[1:]) if any(data[:1]) else data[1:]

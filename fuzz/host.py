@@ -39,7 +39,7 @@ def console_host():
     """An input is a byte for the request, and then its reply's body. From 128 up raw bytes come instead."""
     batch = struct.pack(">HQIIIHHQ", 1, 10**6, 0, 1, 0, 12, 1, 10**6) + b"\1\2"
     requests = [
-        (Console.status, b'{"format":1,"battery_mv":3700,"uptime_us":5,"node":1}'),
+        (Console.status, b'{"format":1,"field":"pond","battery_mv":3700,"uptime_us":5,"node":1}'),
         (Console.self_test, b'{"nm3":null}'),
         (Console.sample, b'[["temperature_c",215,100000]]'),
         (Console.emitted, batch),

@@ -36,6 +36,7 @@ class Console:
         self.watching = False
         self._mote = mote
         self._firmware: str = config["firmware"]
+        self._field: str = config["field"]
         self._board: str = config["board"]["name"]
         self._driver: str = config["board"]["link"]["driver"]
         self._loader = config.get("boot")
@@ -150,6 +151,7 @@ class Console:
         gc.collect()
         return {
             "format": wire.FORMAT,
+            "field": self._field,
             "node": node.id,
             "role": node.role,
             "board": self._board,

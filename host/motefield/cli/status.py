@@ -8,6 +8,7 @@ from .output import JsonOption, print_json, print_rows
 
 _FIRST = (
     "condition",
+    "field",
     "node",
     "role",
     "board",

@@ -54,6 +54,7 @@ def firmware_for(
         board,
         _sensors(plan, member, board, folder),
         folders,
+        field=scenario.identity,
         steps_micro=[10 ** (6 - decimals) for decimals in member.layout.decimals],
         depth_mm=round(member.position[2] * 1000),
     )

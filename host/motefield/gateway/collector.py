@@ -10,6 +10,7 @@ from ..sink.decoders.health import Health
 from ..sink.decoders.orders import order
 from .database import StorageError
 from .host_clock import HostClock
+from .membership import check_field
 from .recorder import Recorder
 from .trouble import Trouble, log
 
@@ -68,6 +69,7 @@ class Collector:
     def _greet(self) -> None:
         recorder = self._recorder
         status = self._console.status()
+        check_field(status, self._console.name, recorder.plan)
         self._node, member = status["node"], recorder.plan.by_id.get(status["node"])
         if status["role"] != "sink" or member is None or member.role != "sink":
             raise InputError(

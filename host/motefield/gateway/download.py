@@ -16,6 +16,7 @@ from ..scenario.files import ScenarioLike, load
 from ..scenario.plan import Plan
 from .database import Database
 from .host_clock import HostClock
+from .membership import check_field
 from .recorder import Recorder, Source
 
 _RECORDS_A_COMMIT = 500
@@ -44,12 +45,20 @@ def download(
     if scenario is None and not path.exists():
         raise InputError(f"{path} does not exist. Give the gateway's --db, or --scenario to start a new one.")
     given = Plan(load(scenario)) if scenario else None
-    with Console.open(port) as console, Database(path, "rwc" if given else "rw") as database:
-        if given:
-            database.register(given)
-        recorder = Recorder(database, given or Plan(database.scenario()))
-        recorder.retry_refused()
-        return merge_log(console, recorder, HostClock(), progress)
+    plan = given or _plan_in(path)
+    with Console.open(port) as console:
+        check_field(console.status(), port, plan)  # before a database is made or changed
+        with Database(path, "rwc" if given else "rw") as database:
+            if given:
+                database.register(given)
+            recorder = Recorder(database, plan)
+            recorder.retry_refused()
+            return merge_log(console, recorder, HostClock(), progress)
+
+
+def _plan_in(path: Path) -> Plan:
+    with Database(path) as database:
+        return Plan(database.scenario())
 
 
 def merge_log(
@@ -59,6 +68,7 @@ def merge_log(
     progress: Callable[[float], object] = lambda share: None,
 ) -> Merged:
     status, exchange = clock.timed(console.status)
+    check_field(status, console.name, recorder.plan)
     node = status["node"]
     if tie := clock.tie(exchange, round(1000 * status["uptime_s"])):
         with recorder.recording():

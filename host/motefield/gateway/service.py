@@ -10,15 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from ..console import Console
-from ..errors import InputError
+from ..errors import InputError, RunError
 from ..scenario.files import ScenarioLike, load
 from ..scenario.plan import Plan
 from .broker import Mqtt
 from .collector import Collector, collect, open_at_start
 from .database import Database
+from .membership import check_field
 from .recorder import Recorder, check_storable
 from .trouble import log
 
+_ANSWER_S = 1.5
 _COUNTED = ("new", "duplicates", "dropped", "other_sensors", "malformed")
 
 
@@ -50,6 +52,9 @@ def run_gateway(
         for port in ports:  # first, so that a second gateway on a port changes nothing
             console = open_at_start(port)
             jobs.append(partial(_collect, path, plan, port, console and stack.enter_context(console), stop))
+            if console:
+                with suppress(RunError):  # a sink that is silent now is checked when it answers
+                    check_field(console.status(_ANSWER_S), port, plan)
         with Database(path, "rwc") as database:
             database.register(plan)
             if gained := Recorder(database, plan).retry_refused():

@@ -36,7 +36,7 @@ class Desk:
     def __init__(self, path, plan=None, node=0):
         self.path, self.plan, self.node = path, plan or plan_of(), node
         self.now_s = self.wrong_s = self.slept_s = self.booted_s = self.ppm = self.lost = 0
-        self.boot = 7
+        self.boot, self.field = 7, self.plan.scenario.identity
         self.queue = []
         self.database = None
         self.start_gateway()
@@ -85,7 +85,7 @@ class Desk:
 
     def status(self):
         about = {"node": self.node, "role": self.plan.by_id[self.node].role, "boot": self.boot, "state": {}}
-        return about | {"uptime_s": self._uptime_us() / 1e6, "reset_cause": "power_on"}
+        return about | {"field": self.field, "uptime_s": self._uptime_us() / 1e6, "reset_cause": "power_on"}
 
     def emitted(self):
         return Batch(self.boot, self._uptime_us(), self.queue[:16], len(self.queue[16:]), self.lost)

@@ -132,6 +132,15 @@ def test_a_database_knows_its_field_by_id_and_not_by_name(desks):
     assert rows(desk.path, "SELECT id, name FROM field") == [("site-01", "moved")]
 
 
+def test_a_sink_that_is_swapped_for_another_fields_keeps_its_readings(desk):
+    desk.field = "orchard"
+    desk.reboot()
+    desk.reading(2, 5)
+    with pytest.raises(InputError, match='field "orchard", not "greenhouse"'):
+        desk.poll()
+    assert len(desk.queue) == 1 and not rows(desk.path, "SELECT * FROM samples")
+
+
 def test_mistakes_are_named(desks, desk, tmp_path):
     with pytest.raises(InputError, match='holds the field "greenhouse", not "orchard"'):
         desk.database.register(plan_of({"name": "orchard"}))

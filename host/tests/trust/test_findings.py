@@ -32,8 +32,8 @@ def test_a_senseless_reply_gives_a_message(request_, body):
 
 
 def test_so_do_a_senseless_event_and_a_later_format():
-    status = b'{"format":%d,"battery_mv":3700,"uptime_us":2000000}'
-    assert answering(status % 1).status() == {"battery_v": 3.7, "uptime_s": 2}
+    status = b'{"format":%d,"field":"pond","battery_mv":3700,"uptime_us":2000000}'
+    assert answering(status % 1).status() == {"battery_v": 3.7, "field": "pond", "uptime_s": 2}
     for console in (answering(status % 2), answering(status % 1, wire.encode(wire.EVENT, 0, b"{"))):
         with pytest.raises(RunError, match="another release"):
             console.status()
