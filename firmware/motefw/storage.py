@@ -1,4 +1,4 @@
-"""All that a mote keeps in flash. It lies outside the boot slots, so reflashing leaves it alone."""
+"""All that a mote keeps in flash. It lies outside the boot slots, so it outlasts an update."""
 
 import os
 

@@ -38,6 +38,23 @@ def _blocks_under(folder: str) -> int:
         return 0
 
 
+def _holds_records(journal: str) -> bool:
+    """Has it any beyond its cursor? motefw/journal.py has the format."""
+    folder = "motefield/state/" + journal + ".d/"
+    try:
+        last = max(name for name in os.listdir(folder) if name.endswith(".1"))
+    except (OSError, ValueError):
+        return False
+    cursor = _read(folder + "cursor1") or b""
+    first = int.from_bytes(cursor[:4], "big") if len(cursor) == 8 and cursor[0] | cursor[4] < 128 else 0
+    released = first - int(last[:8], 16)
+    with open(folder + last, "rb") as file:
+        while released > 0 and (head := file.read(4)):
+            file.read(int.from_bytes(head[:2], "big"))
+            released -= 1
+        return released < 0 or bool(file.read(1))
+
+
 def _on_fat() -> bool:
     try:
         import vfs
@@ -61,10 +78,12 @@ def survey(mark: bytes) -> None:
         "room_bytes": room[0] * room[3] + 4096 * _blocks_under("motefield"),
         "main": "absent" if start is None else "ours" if start == mark else "foreign",
         "record": record,
+        "field": (config or record or {}).get("field"),
         "node": config and config["node"]["id"],
         "board": config and config["board"]["name"],
         "firmware": config and config["firmware"],
         "has_booted": _read("motefield/state/boot") is not None,
+        "has_readings": any(_holds_records(journal) for journal in ("log", "queue", "emitted")),
     }
     text = json.dumps(found)
     print(sum(text.encode()), text)

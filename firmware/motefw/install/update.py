@@ -109,6 +109,9 @@ def update(watchdog: bool) -> None:
     if plan["record"]:
         _write("motefield/boot.new", len(plan["record"]), io.BytesIO(plan["record"].encode()).read)
         os.rename("motefield/boot.new", "motefield/boot.json")
+    if plan["erase"]:  # before the new field has any file here
+        _make_folders(plan["erase"] + "/")
+        _prune(plan["erase"], [])
     _make_folders(target + "/")
     _prune(target, [file[0] for file in files])
     wanted = []

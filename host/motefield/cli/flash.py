@@ -25,6 +25,9 @@ def command(
     ] = None,
     drive: Annotated[Path | None, typer.Option(metavar="DIR", help="The UF2 drive for --image.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to every question.")] = False,
+    erase_readings: Annotated[
+        bool, typer.Option("--erase-readings", help="Erase what a board has kept for another field.")
+    ] = False,
     settings: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -46,6 +49,7 @@ def command(
             image=image,
             drive=drive,
             confirm=confirm,
+            erase_readings=erase_readings,
         )
     except FlashError as error:
         _print(error.installed, error.problems, as_json)
@@ -63,4 +67,6 @@ def _print(installed: "list[Installed]", problems: list[str], as_json: bool) -> 
             line += f", {board.files_sent} file{'s' * (board.files_sent > 1)} in {board.bytes_sent:,} bytes"
         if board.log_days is not None:
             line += f"; its log holds {board.log_days:,.{int(board.log_days < 10)}f} days"
+        if board.erased:
+            line += "; another field's readings were erased"
         print(line + (f"; your main.py is now {board.backup}" if board.backup else ""))

@@ -43,12 +43,18 @@ class Attached:
         self.console = Console(self._serial, self.port)
 
     def identify(self) -> dict[str, Any]:
-        """Its chip_id, and the node, board and firmware that it holds. A running mote goes on running."""
+        """Its chip_id, and the field, node, board and firmware that it holds. A running mote runs on."""
         if not (self.status or self._stopped):
             with self.explained(), suppress(NoAnswer):
                 self.status = self.console.status(ANSWER_S)
         known = self.status or vars(self.stop()[1])
-        return {key: known[key] for key in ("chip_id", "node", "board", "firmware")}
+        return {key: known.get(key) for key in ("chip_id", "field", "node", "board", "firmware")}
+
+    def has_readings(self) -> bool:
+        """In its log or a queue, as of `identify` or `stop`."""
+        if self.status:
+            return any(self.status[journal] for journal in ("logged", "queued", "emitted"))
+        return self.stop()[1].has_readings
 
     def stop(self, *, again: bool = False) -> tuple[Repl, Survey]:
         if again or not self._stopped:

@@ -33,6 +33,10 @@ class Firmware:
         return str(self.config["firmware"])
 
     @property
+    def field(self) -> str:
+        return str(self.config["field"])
+
+    @property
     def node(self) -> int:
         return int(self.config["node"]["id"])
 

@@ -30,11 +30,13 @@ def flash(
     image: Path | None = None,
     drive: Path | None = None,
     confirm: Confirm = lambda question: False,
+    erase_readings: bool = False,
 ) -> list[Installed]:
     """Install `node` on the board at `port`, or every node of a `bench` file. Raises `FlashError`.
 
     With `image`, a MicroPython image goes on first; `drive` is where a UF2 boot loader is mounted.
     `confirm` is asked before a user's main.py is replaced, a board becomes another node or a chip is erased.
+    Only with `erase_readings` is a board flashed that holds readings of another field.
     """
     if (port is None) != (node is None) or (port is None) == (bench is None):
         raise InputError("say where to flash: either --port PORT --node ID, or --bench FILE.")
@@ -52,7 +54,7 @@ def flash(
         targets.append(Target(entry.port, firmware, entry.chip_id))
     if image:
         _install_micropython(targets[0], image, drive, confirm)
-    return install(targets, confirm)
+    return install(targets, confirm, erase_readings=erase_readings)
 
 
 def _install_micropython(target: Target, image: Path, drive: Path | None, confirm: Confirm) -> None:

@@ -9,7 +9,7 @@ def installed_files(firmware: Firmware) -> dict[str, bytes]:
     slot = layout.SLOTS[0]
     return {
         layout.LOADER: firmware.loader,
-        layout.RECORD: layout.boot_record(slot),
+        layout.RECORD: layout.boot_record(firmware.field, slot),
         **layout.fresh_state(new_node=True),
         **{f"{layout.ROOT}/{slot}/{path}": data for path, data in firmware.files.items()},
     }

@@ -12,6 +12,7 @@ from serial.tools.list_ports_common import ListPortInfo
 
 from ..errors import RunError
 from ..rawlog import days_held
+from . import layout
 from .attached import Attached
 from .build import Firmware
 from .update import Sent, update
@@ -41,6 +42,7 @@ class Installed:
     switched_s: float  # from the start to the rename that switched slots
     log_days: float | None  # None for a node that takes no readings
     backup: str | None  # the name on the board of the main.py that was replaced
+    erased: bool  # whether it held readings of another field
 
 
 class FlashError(RunError):
@@ -52,8 +54,13 @@ class FlashError(RunError):
         super().__init__("\n".join(self.problems))
 
 
-def install(targets: Sequence[Target], confirm: Confirm = lambda question: False) -> list[Installed]:
-    """Put each target's firmware on its board, and see it start. One board's failure stops no other."""
+def install(
+    targets: Sequence[Target], confirm: Confirm = lambda question: False, *, erase_readings: bool = False
+) -> list[Installed]:
+    """Put each target's firmware on its board, and see it start. One board's failure stops no other.
+
+    A board that holds readings of another field is refused, unless `erase_readings` gives them up.
+    """
     start = time.monotonic()
     with ExitStack() as stack:
         boards = _attach(stack, [target.port for target in targets])
@@ -66,11 +73,12 @@ def install(targets: Sequence[Target], confirm: Confirm = lambda question: False
         for target in targets:
             try:
                 board = _board_for(target, boards, targets)
+                _check_readings(board, target.firmware, erase_readings)
                 _get_consent(board, target, confirm)
                 jobs.append((board, target.firmware))
             except RunError as error:
                 problems.append(error)
-        results = in_parallel(lambda job: _install(*job, start), jobs)
+        results = in_parallel(lambda job: _install(*job, start, erase_readings), jobs)
     installed = [result for result in results if isinstance(result, Installed)]
     if problems := problems + [result for result in results if isinstance(result, RunError)]:
         raise FlashError(map(str, problems), installed)
@@ -138,6 +146,26 @@ def _board_for(target: Target, boards: dict[str, Attached | RunError], targets: 
     return board
 
 
+def _check_readings(board: Attached, firmware: Firmware, erase_readings: bool) -> bool:
+    """Would the install erase readings? It resets no mote, whose running clock is what dates its log."""
+    field = board.identify()["field"]
+    if field == firmware.field or not board.has_readings():
+        return False
+    if erase_readings:
+        return True
+    whose, cure = "an unknown field", f"mpremote connect {board.port} cp -r :{layout.STATE} ."
+    if field:
+        whose = f'the field "{field}"'
+        cure = (
+            f"motefield download --port {board.port} --db FILE, or for a sink motefield gateway, "
+            "with that field's database"
+        )
+    raise RunError(
+        f'{board.port} holds readings of {whose}, which must not reach "{firmware.field}". It was left as '
+        f"it is. Save them first ({cure}), then flash with --erase-readings."
+    )
+
+
 def _get_consent(board: Attached, target: Target, confirm: Confirm) -> None:
     """Ask before replacing a user's main.py, and before a board with no chip id given becomes another."""
     firmware, was = target.firmware, board.identify()
@@ -165,16 +193,17 @@ def _get_consent(board: Attached, target: Target, confirm: Confirm) -> None:
         board.stop(again=True)  # a watchdog may have restarted it while the user thought
 
 
-def _install(board: Attached, firmware: Firmware, start: float) -> Installed:
+def _install(board: Attached, firmware: Firmware, start: float, erase_readings: bool) -> Installed:
     was = board.identify()
     outcome: Literal["installed", "repaired", "unchanged"] = "unchanged"
-    sent = Sent(0, 0, None)
+    sent, erased = Sent(0, 0, None), False
     if running := board.status and was["firmware"] == firmware.hash:
         switched = time.monotonic()
     else:
         repl, found = board.stop()
         if obstacle := found.obstacle(firmware):
             raise RunError(f"{board.port}: {obstacle}")
+        erased = _check_readings(board, firmware, erase_readings)  # again, now that it can take no more
         with board.explained():
             sent = update(repl, found, firmware)
         switched = time.monotonic()
@@ -196,6 +225,7 @@ def _install(board: Attached, firmware: Firmware, start: float) -> Installed:
         switched_s=round(switched - start, 3),
         log_days=_log_days(firmware),
         backup=sent.backup,
+        erased=erased,
     )
 
 

@@ -13,10 +13,11 @@ CONFIG = "config.json"
 SLOTS = ("a", "b")
 
 
-def boot_record(slot: str, trial: str | None = None, fallback: str | None = None) -> bytes:
+def boot_record(field: str, slot: str, trial: str | None = None, fallback: str | None = None) -> bytes:
     """The record that makes `slot` active. `trial` is the hash of firmware yet to prove itself."""
     record = {
         "format": FORMAT,
+        "field": field,  # so that a board with a damaged config is still known
         "slot": slot,
         "trial": trial or False,
         "fallback": fallback,
@@ -31,8 +32,8 @@ def boot_record(slot: str, trial: str | None = None, fallback: str | None = None
 def fresh_state(new_node: bool) -> dict[str, bytes]:
     """What each install stores anew, so that no erased or swapped board repeats a nonce or a reading's name.
 
-    A board that stays the same node goes on counting its boots. Orders from `set` are cleared, so that a
-    board brings none from another field; in its own it learns them again from a neighbour.
+    A board that stays the same node goes on counting its boots. Orders from `set` are cleared, and it
+    learns them again from a neighbour.
     """
     state = {f"{STATE}/nonce": secrets.token_bytes(4) + bytes(3), f"{STATE}/orders": b""}
     if new_node:

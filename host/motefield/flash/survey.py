@@ -26,10 +26,12 @@ class Survey:
     room_bytes: int  # free, or holding motefield's own files
     main: Literal["absent", "ours", "foreign"]
     record: dict[str, Any] | None
+    field: str | None
     node: int | None
     board: str | None
     firmware: str | None
     has_booted: bool
+    has_readings: bool  # in its log or a queue
 
     @property
     def interpreter(self) -> str:

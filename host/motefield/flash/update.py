@@ -22,21 +22,26 @@ class Sent:
 
 
 def update(repl: Repl, found: Survey, firmware: Firmware) -> Sent:
-    """Install `firmware` beside what the board runs, and switch to it. The board is left at its REPL."""
+    """Install `firmware` beside what the board runs, and switch to it. The board is left at its REPL.
+
+    A board of another field loses all its state first, and cannot revert: either way one field's firmware
+    would run on the other's readings.
+    """
+    moving = found.field != firmware.field
     record = found.record if found.firmware else None
     active = record["slot"] if record else None
     first = None
     if record and found.firmware == firmware.hash:  # only damaged files are written, so nothing can mix
         target = record["slot"]
-        switch = layout.boot_record(target, record["trial"], record["fallback"])
+        switch = layout.boot_record(firmware.field, target, record["trial"], record["fallback"])
     else:
         target = _other(active)
-        switch = layout.boot_record(target, firmware.hash, active)
+        switch = layout.boot_record(firmware.field, target, firmware.hash, None if moving else active)
         if record and record["trial"] and record["fallback"]:  # which is about to be overwritten
             first = json.dumps(record | {"fallback": None})
 
     # The last rename is the switch: the record's under our loader, and the loader's on a first install.
-    moves = layout.fresh_state(new_node=found.node != firmware.node or not found.has_booted)
+    moves = layout.fresh_state(new_node=moving or found.node != firmware.node or not found.has_booted)
     last = [(layout.LOADER, firmware.loader), (layout.RECORD, switch)]
     moves.update(last if found.main == "ours" else reversed(last))
 
@@ -44,6 +49,7 @@ def update(repl: Repl, found: Survey, firmware: Firmware) -> Sent:
         "target": f"{layout.ROOT}/{target}",
         "active": f"{layout.ROOT}/{_other(target)}",
         "record": first,
+        "erase": moving and layout.STATE,
         "files": _listing(firmware.files),
         "moves": _listing(moves),
         "backup": found.main == "foreign",

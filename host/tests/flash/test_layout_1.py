@@ -6,8 +6,9 @@ from motefield.rawlog import Sample, sample_of
 LAYOUT_1 = {
     "main.py": b"# motefield boot loader, layout 1.\n",
     "motefield/boot.json": b'{"format": 1, "slot": "a", "trial": false, "fallback": null, "running": false,'
-    b' "failures": 0, "reverted": null, "traceback": null}',
-    "motefield/a/config.json": b'{"node": {"id": 1}, "board": {"name": "pico-nm3"}, "firmware": "0123"}',
+    b' "failures": 0, "reverted": null, "traceback": null, "field": "pond"}',
+    "motefield/a/config.json": b'{"node": {"id": 1}, "board": {"name": "pico-nm3"}, "firmware": "0123",'
+    b' "field": "pond"}',
     "motefield/state/boot": bytes.fromhex("0102"),
     "motefield/state/nonce": bytes.fromhex("0a0b0c0d 000400"),
     "motefield/state/log.d/00000000.1": bytes.fromhex("000878b8 0007 01 0102 64 55 02"),
@@ -20,7 +21,10 @@ def test_its_log_queues_and_boot_count_outlast_new_firmware(project, flash_image
     project.scenario.write_text(project.scenario.read_text().replace("start_s = 2", "start_s = 9000"))
     flash_image(files=LAYOUT_1)
     with boards() as (board,):
-        assert cli("flash", project.scenario, "--port", board.port, "--node", 1)[0] == 0
+        assert (
+            cli("flash", project.scenario, "--port", board.port, "--node", 1, "--set", "field_id=pond")[0]
+            == 0
+        )
         with Console.open(str(board.port)) as console:
             status = console.status()
             assert (status["boot"], status["queued"], status["loader"]["slot"]) == (0x103, 1, "b")
