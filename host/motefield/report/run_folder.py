@@ -3,6 +3,7 @@
 import csv
 import itertools
 import json
+import math
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from .figure import duration, span
 from .page import render_page
 
 FORMAT = 1
+_LONGEST_S = 2**63 / 1e9  # the emulator counts nanoseconds in 64 bits
 
 
 class RunFolder:
@@ -27,7 +29,13 @@ class RunFolder:
         self.summary = self.json("summary.json")
         if not self.summary:
             raise InputError(f"{path} has no summary.json. Give the folder of a finished run.")
-        self.unit_s, self.unit = duration(self.summary["duration_s"])
+        duration_s = self.summary.get("duration_s", math.nan)
+        if type(duration_s) not in (int, float) or not 0 <= duration_s < _LONGEST_S:
+            raise InputError(
+                f"{path / 'summary.json'}: duration_s is not the length of a run. "
+                "Run the scenario again, into a new folder."
+            )
+        self.unit_s, self.unit = duration(duration_s)
         """The unit that suits a time axis: its length, and its name."""
 
     @cached_property

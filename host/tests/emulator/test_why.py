@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -108,3 +109,13 @@ def test_the_command(tmp_path, capsys, arguments, code):
         main(["why", str(field(tmp_path, "dbr", CHAIN)), *arguments])
     assert stop.value.code == code
     assert code or json.loads(capsys.readouterr().out)["fate"] == "delivered"
+
+
+@pytest.mark.parametrize("edit", ["NaN", "Infinity", "null", '"long"', "true", "[1]", "-5", "1e300"])
+def test_an_edited_summary_gives_a_message(tmp_path, capsys, edit):
+    path = field(tmp_path, "dbr", CHAIN) / "summary.json"
+    path.write_text(re.sub(r'(?<="duration_s": )[^,]+', edit, path.read_text()))
+    with pytest.raises(SystemExit) as stop:
+        main(["why", str(path.parent), "--node", "2"])
+    assert stop.value.code == 2
+    assert re.fullmatch(r".*summary\.json: duration_s .*Run the scenario again.*\n", capsys.readouterr().err)
