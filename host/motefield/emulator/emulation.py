@@ -92,7 +92,7 @@ class Emulation:
             self.scenario.run.until_worn_out and self._worn_out()
         ):
             self.advance(min(self.now_s + step_s, self.duration_s))
-            if len(ledger.open) + len(ledger.drops) > self._settle_at:
+            if len(ledger) > self._settle_at:
                 ledger.settle(self._held())
                 self._settle_at = 2 * len(ledger.open) + 4 * len(self.motes) + 10_000
             if progress:

@@ -4,6 +4,8 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress, repeat
 
 from motecore.frame.packet import Packet
 
@@ -14,6 +16,7 @@ Key = tuple[int, int, int]  # node, boot, uptime in ms
 UNACCOUNTED = "unaccounted"  # no copy is left and none was dropped: a bug in some layer
 WORN_OUT = 0.8
 DELAY_BINS_PER_DOUBLING = 4
+_LOT = 256  # of dropped packets: enough to merge a flood's copies, few enough to be still in the cache
 
 
 @dataclass(slots=True)
@@ -25,16 +28,6 @@ class Window:
     delivered: int = 0
 
 
-@dataclass(slots=True)
-class Entry:
-    """A reading whose fate is open."""
-
-    made_ns: int
-    window: Window
-    cause: str = UNACCOUNTED  # of its latest drop
-    missing: bool = False  # held nowhere at the last settling, and not dropped since
-
-
 class Ledger:
     """Keeps an entry only while a reading's fate is open, so a long run takes no more memory."""
 
@@ -43,15 +36,23 @@ class Ledger:
         self.delivered = 0
         self.lost: Counter[str] = Counter()
         self.delay_ns = 0
-        self.delays: Counter[int] = Counter()  # by bin: see `delay_edge_s`
-        self.delivered_by_node: Counter[int] = Counter()
-        self.generated_by_node: Counter[int] = Counter()
+        self.delays: defaultdict[int, int] = defaultdict(int)  # by bin: see `delay_edge_s`
+        self.delivered_by_node: defaultdict[int, int] = defaultdict(int)
+        self.generated_by_node: defaultdict[int, int] = defaultdict(int)
         self.windows = [Window()]
-        self.open: dict[Key, Entry] = {}
-        # The latest drop of each packet, oldest first. They are decoded only when settling.
-        self.drops: dict[tuple[bytes, bytes], str] = {}
+        self.open: dict[Key, tuple[int, Window]] = {}  # when each was made, and in which window
+        self._drops: dict[tuple[bytes, bytes], tuple[Packet, str]] = {}  # not yet decoded, oldest first
+        # The cause of each reading's latest drop is in one of these. It may have arrived since.
+        self._dropped_runs: dict[Span, str] = {}  # since the last settling, in packets of several
+        self._dropped: dict[Key, str] = {}  # since then, alone
+        self._survived: dict[Key, str] = {}  # earlier, and a copy was held at that settling
+        self._missing: dict[Key, str] = {}  # earlier, and none was
         self._covers = covers
         self._window = window
+
+    def __len__(self) -> int:
+        """How much there is that settling might clear."""
+        return len(self.open) + len(self._dropped) + len(self._dropped_runs)
 
     def made(self, key: Key, now_ns: int) -> None:
         window = self.windows[-1]
@@ -61,15 +62,16 @@ class Ledger:
         window.end_ns = now_ns
         self.generated += 1
         self.generated_by_node[key[0]] += 1
-        self.open[key] = Entry(now_ns, window)
+        self.open[key] = now_ns, window
 
     def arrived(self, key: Key, now_ns: int) -> bool:
         """Whether this is the reading's first arrival."""
         entry = self.open.pop(key, None)
         if entry is None:
             return False
-        delay_ns = now_ns - entry.made_ns
-        entry.window.delivered += 1
+        made_ns, window = entry
+        delay_ns = now_ns - made_ns
+        window.delivered += 1
         self.delivered += 1
         self.delivered_by_node[key[0]] += 1
         self.delay_ns += delay_ns
@@ -77,47 +79,50 @@ class Ledger:
         return True
 
     def dropped(self, packet: Packet, cause: str) -> None:
-        identity = packet.key, packet.message
-        self.drops.pop(identity, None)
-        self.drops[identity] = cause
+        drops, identity = self._drops, (packet.key, packet.message)
+        drops.pop(identity, None)
+        drops[identity] = packet, cause
+        if len(drops) >= _LOT:
+            self._decode_drops()
 
     def settle(self, held: Iterable[Packet], final: bool = False) -> None:
         """Close the readings of which no copy is left.
 
         A copy may be in flight, so before the end a reading must be missing twice in a row.
         """
-        opened = self.open
-        stamps: dict[tuple[int, int], list[int]] = defaultdict(list)
+        self._decode_drops()
+        dropped, missing, survived = self._dropped, self._missing, self._survived
+        within = _Index(self.open).within
+        for span, cause in self._dropped_runs.items():
+            for key in within(span):
+                missing.pop(key, None)
+                dropped[key] = cause
+        kept = {key for packet in held for span in self._covers(packet) for key in within(span)}
+        self._dropped_runs, self._dropped, self._survived = {}, {}, {}
+        for key in kept:
+            if latest := dropped.pop(key, missing.pop(key, survived.pop(key, None))):
+                self._survived[key] = latest
+        self._close(missing)
+        self._missing = survived | dropped
+        if final:
+            self._close(self._missing)
+            self._close(dict.fromkeys(self.open.keys() - kept, UNACCOUNTED))
 
-        def covered(packet: Packet) -> list[Key]:
-            keys = []
-            for node, boot, first_ms, last_ms in self._covers(packet):
-                if first_ms == last_ms:  # the common case needs no index
-                    keys.append((node, boot, first_ms))
-                    continue
-                if not stamps:
-                    for key in opened:
-                        stamps[key[:2]].append(key[2])
-                known = stamps[node, boot]
-                keys += [
-                    (node, boot, ms)
-                    for ms in known[bisect_left(known, first_ms) : bisect_right(known, last_ms)]
-                ]
-            return keys
+    def _decode_drops(self) -> None:
+        covers, dropped, missing, runs = self._covers, self._dropped, self._missing, self._dropped_runs
+        for packet, cause in self._drops.values():
+            for span in covers(packet):
+                if span[2] == span[3]:
+                    key = span[:3]
+                    missing.pop(key, None)
+                    dropped[key] = cause
+                else:
+                    runs.pop(span, None)
+                    runs[span] = cause
+        self._drops.clear()
 
-        for (name, message), cause in self.drops.items():
-            for key in covered(Packet(name, None, message)):
-                if entry := opened.get(key):
-                    entry.cause, entry.missing = cause, False
-        self.drops.clear()
-        kept = {key for packet in held for key in covered(packet)}
-        gone: list[Key] = []
-        for key, entry in opened.items():
-            missing = key not in kept
-            if missing and (final or (entry.missing and entry.cause != UNACCOUNTED)):
-                gone.append(key)
-            entry.missing = missing
-        self.lost.update([opened.pop(key).cause for key in gone])
+    def _close(self, causes: dict[Key, str]) -> None:
+        self.lost.update(compress(causes.values(), map(self.open.pop, causes, repeat(None))))
 
     def delivered_until_worn_out(self, first_death_ns: int, judged_until_ns: int) -> int | None:
         """Deliveries before the first window that ends after the first death and falls under 80%."""
@@ -129,6 +134,27 @@ class Ledger:
                 return total
             total += window.delivered
         return None
+
+
+class _Index:
+    """Finds the open readings in a span. It is built only if some span has several."""
+
+    def __init__(self, keys: Iterable[Key]) -> None:
+        self._keys = keys
+
+    @cached_property
+    def _uptimes_ms(self) -> dict[tuple[int, int], list[int]]:
+        uptimes_ms = defaultdict(list)
+        for node, boot, uptime_ms in self._keys:
+            uptimes_ms[node, boot].append(uptime_ms)
+        return uptimes_ms
+
+    def within(self, span: Span) -> list[Key]:
+        node, boot, first_ms, last_ms = span
+        if first_ms == last_ms:
+            return [(node, boot, first_ms)]
+        known = self._uptimes_ms[node, boot]
+        return [(node, boot, ms) for ms in known[bisect_left(known, first_ms) : bisect_right(known, last_ms)]]
 
 
 def delay_edge_s(number: int) -> float:

@@ -99,7 +99,7 @@ class Tracer(Emulation):
             return False
         node, boot, uptime_ms = self.key
         spans = self.sink.covers(packet)
-        return any(span[:2] == (node, boot) and span.first_ms <= uptime_ms <= span.last_ms for span in spans)
+        return any(span[:2] == (node, boot) and span[2] <= uptime_ms <= span[3] for span in spans)
 
     def _watched_node(self, config: dict[str, Any], port: Port) -> Node:
         """A node whose frames are looked into before security seals them, and known again after."""

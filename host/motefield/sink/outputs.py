@@ -36,10 +36,5 @@ class Command(NamedTuple):
     data: bytes
 
 
-class Span(NamedTuple):
-    """Every reading of one boot of a node with an uptime from `first_ms` to `last_ms`."""
-
-    node: int
-    boot: int
-    first_ms: int
-    last_ms: int
+# Every reading of one boot of a node, from a first uptime to a last: node, boot, first_ms, last_ms.
+Span = tuple[int, int, int, int]

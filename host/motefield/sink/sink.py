@@ -33,7 +33,7 @@ class Decoder:
     def decode(self, now_us: int, sink_id: int, packet: Packet) -> Iterable[object]:
         return ()
 
-    def covers(self, packet: Packet) -> Iterable[Span]:
+    def covers(self, packet: Packet) -> tuple[Span, ...]:
         """The readings that the sink would learn of from this packet. Asking changes nothing."""
         return ()
 
@@ -83,12 +83,12 @@ class Sink:
         heard = Heard(packet.origin(), boot, uptime_ms, age_us)
         return [heard, *self._by_message[packet.message[0]].decode(now_us, sink_id, packet)]
 
-    def covers(self, packet: Packet) -> list[Span]:
+    def covers(self, packet: Packet) -> tuple[Span, ...]:
         decoder = self._by_message.get(packet.message[0])
         try:
-            return list(decoder.covers(packet)) if decoder else []
+            return decoder.covers(packet) if decoder else ()
         except BadFrame:
-            return []
+            return ()
 
     def layout(self, node: int, code: bytes) -> Layout:
         """A node's sensors, checked against the layout byte in its message."""

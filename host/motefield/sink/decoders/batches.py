@@ -46,7 +46,7 @@ class Batches(Decoder):
     def covers(self, packet: Packet) -> tuple[Span]:
         boot, first_ms, at = packet.stamp()
         reader = RunReader(packet.message[at + 1 :])
-        return (Span(packet.origin(), boot, first_ms, first_ms + (reader.count - 1) * reader.spacing_ms),)
+        return ((packet.origin(), boot, first_ms, first_ms + (reader.count - 1) * reader.spacing_ms),)
 
     def finish(self, now_us: int) -> Iterator[Reading]:
         if self.sink.plan.scenario.aggregation.choice == "elmda-plus":

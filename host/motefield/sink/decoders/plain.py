@@ -20,7 +20,7 @@ class Plain(Decoder):
 
     def covers(self, packet: Packet) -> tuple[Span]:
         boot, uptime_ms, _ = packet.stamp()
-        return (Span(packet.origin(), boot, uptime_ms, uptime_ms),)
+        return ((packet.origin(), boot, uptime_ms, uptime_ms),)
 
 
 def make(sink: Sink) -> Decoder:
