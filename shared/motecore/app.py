@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 class App(Layer):
     """Samples at a fixed interval and reports every reading. A project's `app.py` may subclass it."""
 
+    __slots__ = ("_due", "_left", "_timer", "interval_us")
+
     def __init__(self, node: "Node", settings: "Settings") -> None:
         super().__init__(node, settings)
         self.interval_us: int = settings.get("interval_us", 0)  # 0: this node is no source

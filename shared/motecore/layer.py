@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 class Layer:
     """Fills one slot of a node. Claim frame kinds and timers in `__init__`; act from `start` on."""
 
+    __slots__ = ("__dict__", "node")
+
     def __init__(self, node: "Node", settings: "Settings") -> None:
         self.node = node
 
@@ -37,6 +39,8 @@ class Layer:
 
 class Timer:
     """One alarm, from `Node.timer`. `due` is NEVER while it is not running."""
+
+    __slots__ = ("_alarm", "_port", "callback", "due")
 
     def __init__(self, port: "Port", alarm: int, callback: "Callable[[int], None]") -> None:
         self._port = port

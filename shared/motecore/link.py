@@ -6,6 +6,8 @@ if TYPE_CHECKING:
 
 
 class Link:
+    __slots__ = ("__dict__", "_airtime", "mtu", "own_csma", "reach_us", "sensitivity", "turnaround_us")
+
     def __init__(self, settings: "Settings") -> None:
         self.mtu: int = settings["mtu"]  # the longest frame, in bytes
         self.range_m: int = settings["range_m"]  # where delivery falls off

@@ -45,7 +45,12 @@ _UNCLAIMED: "tuple[Handler, int]" = _refuse, 0
 
 
 class Node:
-    __slots__ = ("__dict__", "_handlers")  # saves an emulator a cache miss for every frame heard
+    # Here and in the layers, `__slots__` lists what most events touch. That spares an emulator of
+    # thousands of nodes a cache miss for each object. Any other attribute may still be set.
+    __slots__ = (
+        "__dict__", "_handlers", "_sequence", "_timers", "aggregation", "app", "boot_number", "clear_at",
+        "id", "is_sink", "link", "mac", "outbox", "overhead", "port", "rng", "routing", "transmit",
+    )  # fmt: skip
 
     mac: "Mac"
     routing: "Routing"
@@ -74,7 +79,7 @@ class Node:
         self.ranged: Callable[[int, int, int | None], None] | None = None  # takes `on_range`
         self.outbox: Outbox | None = None
 
-        self._handlers: list[tuple[Handler, int]] = [_UNCLAIMED] * 64  # by kind
+        self._handlers: tuple[tuple[Handler, int], ...] = (_UNCLAIMED,) * 64  # by kind
         self._commands: dict[int, Callable[[int, bytes], None]] = {}
         self._timers: list[Timer] = []
         self._sequence = 0
@@ -159,7 +164,9 @@ class Node:
 
     def handle(self, kind: int, least_bytes: int, handler: "Handler") -> None:
         """Pass frames of a kind to `handler(now, frame, level)`, which may raise BadFrame before it acts."""
-        self._handlers[kind ^ _FIRST_KIND] = handler, least_bytes
+        handlers = list(self._handlers)
+        handlers[kind ^ _FIRST_KIND] = handler, least_bytes
+        self._handlers = tuple(handlers)
 
     def obey(self, code: int, handler: "Callable[[int, bytes], None]") -> None:
         self._commands[code] = handler

@@ -130,6 +130,8 @@ class Engine:
 class Mote(Station):
     """One node's hardware: its clock, its flash and its place on the medium. It outlives reboots."""
 
+    __slots__ = ("engine", "member", "node", "running")
+
     node: Node  # of the latest boot
 
     def __init__(self, engine: Engine, member: Member) -> None:

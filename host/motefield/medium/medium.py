@@ -179,6 +179,8 @@ class Station:
     The attributes go straight to compiled code, and must not outlive the station.
     """
 
+    __slots__ = ("__dict__", "index", "local_us", "medium", "sense", "set_alarm")
+
     set_alarm: Callable[[int, int], None]
     """(alarm, at_us): ask for an ALARM event in place of its last. -1 cancels, as a power cut does."""
     sense: Callable[[int], None]

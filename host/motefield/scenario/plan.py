@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _USUAL_STEPS = 1_000_000  # the most that a real sensor is taken to read, either side of zero
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Member:
     """One node of a field."""
 

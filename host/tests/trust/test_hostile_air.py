@@ -100,8 +100,10 @@ def contents(value, seen):
         yield bytes(value) if isinstance(value, bytearray) else value
     elif id(value) not in seen and not callable(value) and not isinstance(value, _Shifted | SharedCcm):
         seen.add(id(value))
-        if hasattr(value, "__dict__"):
-            value = [item for name, item in vars(value).items() if name != "counters"]
+        if hasattr(value, "__dict__") or hasattr(value, "__slots__"):
+            slots = [name for kind in type(value).__mro__ for name in vars(kind).get("__slots__", ())]
+            names = {*getattr(value, "__dict__", ()), *slots} - {"counters", "__dict__"}
+            value = [getattr(value, name, None) for name in sorted(names)]
         for item in [*value, *value.values()] if isinstance(value, dict) else value:
             yield from contents(item, seen)
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 class Aggregation(Layer):
+    __slots__ = ("_pad_to", "layout")
+
     def __init__(self, node: "Node", settings: "Settings") -> None:
         super().__init__(node, settings)
         self.layout: int = node.config.get("layout", 0)

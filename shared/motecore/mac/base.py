@@ -19,6 +19,8 @@ _QUEUE = 8
 class Mac(Layer):
     """A subclass overrides `access`, and ends each access with `transmit` or `finish`."""
 
+    __slots__ = ("queue",)
+
     def __init__(self, node: "Node", settings: "Settings") -> None:
         super().__init__(node, settings)
         self.queue: list[tuple[bytes, Packet | None, Done | None]] = []  # the first is being sent

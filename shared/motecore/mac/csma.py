@@ -14,6 +14,8 @@ _MOST_BACKOFFS = 4
 
 
 class Csma(Mac):
+    __slots__ = ("_backoffs", "_unit_us")
+
     def __init__(self, node: "Node", settings: "Settings") -> None:
         super().__init__(node, settings)
         # 802.15.4's 320 us, stretched on slow links so that the backoffs together outlast a full frame.

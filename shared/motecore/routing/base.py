@@ -38,6 +38,8 @@ class Routing(Layer):
 class Direct(Routing):
     """No routing: a packet is broadcast once, and arrives if a sink hears it."""
 
+    __slots__ = ("_head",)
+
     def __init__(self, node: "Node", settings: "Settings") -> None:
         super().__init__(node, settings)
         self._head = header(DIRECT, node.id)
