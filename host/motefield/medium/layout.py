@@ -107,6 +107,15 @@ class Signal:
     locked: int  # the front of the table is written over with those that a receiver locked on to
     departed: int  # how many of those have ended
     heard: int  # in a batch, the front is written over once more, with those decoded
+    near: Address  # the signals that may pass its receivers, oldest first, in the kernel's own memory
+    near_room: int
+    near_count: int
+    looked_to: int  # the slot of the newest signal that has been considered for that
+
+
+class Near:
+    slot: int
+    serial: int  # since the slot may have been used again
 
 
 class Arrival:
@@ -178,6 +187,7 @@ class World:
     longest_delay: int
 
     ns_per_m: float
+    m_per_ns: float
     noise_db: float
     gains: Address  # the mean power of a frame at full power, by squared distance
     floor: float
@@ -204,6 +214,7 @@ class World:
     cuts: Address  # the pairs whose link is cut
     cut_count: int
 
+    fastest_mps: float
     leg_ns: int
     ring_m: float
     tether_m: float

@@ -14,6 +14,7 @@ from motefield.medium.model import BATTERY_STEPS, SPREAD_LIMIT, Channel, Floats,
 _CERTAIN = 1 - 1e-12  # an error rate of 1 has no finite hazard
 _NEGLIGIBLE = 1e-12
 _NOTHING_DB = -200
+_ROUNDED_AWAY_DB = -160  # adding so little to the noise does not change a 64-bit float
 _MARGIN_NS = 1000
 
 
@@ -61,12 +62,13 @@ class Tables:
         shares = (np.arange(layout.QUANTILES) + 0.5) / layout.QUANTILES
         self.set(
             ns_per_m=1e9 / channel.speed_mps,
+            m_per_ns=channel.speed_mps / 1e9,
             noise_db=channel.noise_db,
             gains=_gains(channel),
             floor=float(_linear(channel.floor_db - channel.noise_db)),
             busy=float(_linear(channel.busy_db - channel.noise_db)),
             reach_m=channel.distance_m(weakest_db - lucky_db),
-            far_m=channel.distance_m(channel.floor_db - lucky_db),
+            far_m=channel.distance_m(max(channel.floor_db, channel.noise_db + _ROUNDED_AWAY_DB) - lucky_db),
             shadowing_db=channel.shadowing_db,
             shadowing_m=channel.shadowing_m,
             fading_db=channel.fading_db,
@@ -123,6 +125,7 @@ class Tables:
         cell_m = max(reach_m / 2, max(width, length) / math.sqrt(4 * len(nodes)))
         columns, rows = 1 if motion.ring_m else int(width / cell_m) + 1, int(length / cell_m) + 1
         self.set(
+            fastest_mps=fastest,
             leg_ns=max(round(motion.leg_s * 1e9), 1),
             ring_m=motion.ring_m,
             tether_m=motion.tether_m,

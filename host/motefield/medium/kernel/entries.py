@@ -189,6 +189,7 @@ def close(world: int) -> None:
     w = world_at(world, 0)
     for slot in range(w.signal_room):
         free(signal_at(w.signals, slot).arrivals)
+        free(signal_at(w.signals, slot).near)
     for index in range(w.count):
         free(node_at(w.nodes, index).tickets)
     free(w.events)

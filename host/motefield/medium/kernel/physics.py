@@ -1,4 +1,4 @@
-"""How strong a signal is at a node, what else arrives with it, and whether it survives."""
+"""How strong a signal is at a node, and whether it survives among its rivals."""
 
 import math
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from motefield.medium.kernel.chance import DECODING, FADING, SHADOWING, normal, uniform
 from motefield.medium.kernel.native import inner, integer_at, node_at, piece_at, real_at, rival_at, signal_at
-from motefield.medium.kernel.space import locate, squared_m2
 from motefield.medium.layout import (
     CURVE_FROM_DB,
     CURVE_POINTS,
@@ -81,50 +80,6 @@ def power_at(w: World, signal: Signal, index: int, squared: float) -> float:
     if w.fading_db > 0:
         power *= linear(w.fading_db * normal(w, FADING, signal.serial, index))
     return power if power >= w.floor else 0.0
-
-
-@inner
-def _shortlist(w: World, index: int, channel: int, sender: int, start: int, end: int) -> int:
-    """Put in `w.rivals` the slots that may be passing a node, with their squared distances for `power`.
-
-    This is the kernel's hottest loop, so it has no branches and takes no roots.
-    """
-    x, y, z = locate(w, index)
-    count, slot, rivals, signals = 0, w.oldest_slot, w.rivals, w.signals
-    m_per_ns, far_m, ring_m = 1 / w.ns_per_m, w.far_m, w.ring_m
-    while slot != NONE:
-        signal = signal_at(signals, slot)
-        squared = squared_m2(ring_m, x - signal.x, y - signal.y, z - signal.z)
-        head_m, tail_m = min((end + 1 - signal.start) * m_per_ns, far_m), (start - 1 - signal.end) * m_per_ns
-        passing = (squared < head_m * abs(head_m)) & (squared > tail_m * abs(tail_m))
-        rival = rival_at(rivals, count)
-        rival.slot, rival.power = slot, squared
-        count += passing & (signal.sender != sender) & (signal.channel == channel)
-        slot = signal.following
-    return count
-
-
-@inner
-def gather(w: World, index: int, channel: int, mode: int, sender: int, start: int, end: int) -> int:
-    """Put in `w.rivals` the signals at a node between two times, but for `sender`'s. Returns how many.
-
-    Each is weighted by the harm it does to `mode`, unless that is NONE.
-    """
-    if w.oldest_slot == w.newest_slot and sender != NONE:
-        return 0
-    count = 0
-    for position in range(_shortlist(w, index, channel, sender, start, end)):
-        slot, squared = rival_at(w.rivals, position).slot, rival_at(w.rivals, position).power
-        signal = signal_at(w.signals, slot)
-        if signal.sender == index or (node_at(w.nodes, index).cut_links and is_cut(w, index, signal.sender)):
-            continue
-        rival, delay = rival_at(w.rivals, count), delay_ns(w, squared)
-        rival.start, rival.end, rival.slot = signal.start + delay, signal.end + delay, slot
-        rival.power = power_at(w, signal, index, squared)
-        if mode != NONE:
-            rival.power *= real_at(w.rival_weights, mode * w.mode_count + signal.mode).value
-        count += (rival.power > 0) & (rival.start < end) & (rival.end > start)
-    return count
 
 
 @inner

@@ -10,12 +10,12 @@ from motefield.medium.kernel.physics import (
     decibels,
     delay_ns,
     din,
-    gather,
     is_cut,
     loudest,
     power_at,
     survives,
 )
+from motefield.medium.kernel.rivals import gather, gather_now
 from motefield.medium.kernel.space import squared_to
 from motefield.medium.layout import NEVER, NONE, Node, Signal, World
 from motefield.medium.model import Miss
@@ -97,7 +97,7 @@ def arrive(w: World, index: int, slot: int, power: float) -> tuple[int, int]:
     if not w.hears_all:
         if locked and w.now >= node.locked_at + w.relock_ns:
             return Miss.COLLISION.value, node.locked_sender
-        rivals = gather(w, index, signal.channel, signal.mode, signal.sender, w.now, w.now + 1)
+        rivals = gather(w, index, signal, w.now, w.now + 1)
         if rivals and power <= real_at(w.locks, signal.mode).value * (1 + din(w, rivals, w.now, end)[0]):
             return Miss.COLLISION.value, loudest(w, rivals)
         if locked:
@@ -114,7 +114,7 @@ def depart(w: World, index: int, slot: int, power: float, start: int) -> tuple[i
         return node.deaf_cause, (node.locked_sender if node.deaf_cause == Miss.COLLISION.value else NONE)
     if signal.stopped:
         return Miss.SENDER_STOPPED.value, NONE
-    rivals = gather(w, index, signal.channel, signal.mode, signal.sender, start, start + signal.airtime)
+    rivals = gather(w, index, signal, start, start + signal.airtime)
     if not survives(w, signal, index, power, start, rivals):
         if w.explain and rivals and survives(w, signal, index, power, start, 0):
             return Miss.COLLISION.value, loudest(w, rivals)
@@ -144,6 +144,6 @@ def plan_sensing(w: World, index: int, at: int) -> None:
 def assess(w: World, index: int, channel: int) -> tuple[bool, int]:
     """Whether a channel is busy at a node now, and its level with the noise, in tenths of a dB."""
     node = node_at(w.nodes, index)
-    power = din(w, gather(w, index, channel, NONE, NONE, w.now, w.now + 1), w.now, NEVER)[0]
+    power = din(w, gather_now(w, index, channel), w.now, NEVER)[0]
     occupied = node.sending_until > w.now or (node.locked_until > w.now and channel == node.channel)
     return occupied or power >= w.busy, tenths(w.noise_db + decibels(1 + power))

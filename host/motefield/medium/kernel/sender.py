@@ -46,7 +46,8 @@ def claim(w: World) -> int:
         w.signals = resize(w.signals, w.signal_room * _SIGNAL_BYTES)
         w.rivals = resize(w.rivals, w.signal_room * _RIVAL_BYTES)
         for slot in range(w.signal_room - 1, used - 1, -1):
-            signal_at(w.signals, slot).arrivals, signal_at(w.signals, slot).room = 0, 0
+            signal = signal_at(w.signals, slot)
+            signal.arrivals, signal.room, signal.near, signal.near_room = 0, 0, 0, 0
             release(w, slot)
     slot = w.free_slot
     w.free_slot = signal_at(w.signals, slot).following
@@ -104,6 +105,7 @@ def launch(w: World, index: int, slot: int) -> None:
     signal.strength = linear(-node.cut_db) if node.cut_db else 1.0
     signal.x, signal.y, signal.z = locate(w, index)
     signal.serial, signal.following = w.serial, NONE
+    signal.near_count, signal.looked_to = 0, NONE
     w.serial += 1
     w.longest_airtime = max(w.longest_airtime, signal.airtime)
     if w.oldest_slot == NONE:
