@@ -184,6 +184,10 @@ class Node:
     def airtime_us(self, size: int) -> int:
         return self.link.airtime_us(size + self.overhead)
 
+    def lawful(self, at_us: int, size: int) -> bool:
+        """May a frame of this size be sent at that time?"""
+        return not self.clear_at or self.clear_at(at_us, size) <= at_us
+
     def count(self, name: str) -> None:
         self.counters[name] = self.counters.get(name, 0) + 1
 

@@ -13,7 +13,7 @@ acknowledged. A reading that goes into a mean never reaches the sink itself: it 
 from ..frame import BadFrame, header
 from ..frame.packet import LEAST_BYTES, READING, stamped
 from ..frame.reading import put_values, take_values
-from ..port import NO_ROUTE, SENT, UNHEARD
+from ..port import NO_ROUTE
 from ..sync import Sync, began_at
 from .air import Air
 from .base import Aggregation
@@ -110,7 +110,7 @@ class Rounds(Aggregation):
         packet, self.pending = self.pending, None
         if packet:
             head = header(REPORT, self.node.id) + to.to_bytes(2, "big") + extra
-            self.air.send(now, head, cut_db, self._forget, packet)
+            self.air.send(now, head, cut_db, self.node.routing.forget, packet)
 
     def report_to_sink(self, now: int) -> None:
         energies = [self._energy()] + [member[1] for member in self.members]
@@ -123,10 +123,6 @@ class Rounds(Aggregation):
         self.air.need(-1, False)
         self._next = self._await_round
         self._timer.start(max(now, self.sync.window(now)[0]))
-
-    def _forget(self, now: int, outcome: str, packet: "Packet | None") -> None:
-        if packet:
-            self.node.drop(now, packet, UNHEARD if outcome == SENT else outcome)
 
     def _energy(self) -> int:
         return self.node.energy * self._battery >> 8

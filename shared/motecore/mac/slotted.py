@@ -45,10 +45,6 @@ class Slotted(Mac):
     def head(self, kind: int) -> bytes:
         return header(kind, self.node.id) + bytes((self.code,))
 
-    def lawful(self, at_us: int, size: int) -> bool:
-        clear_at = self.node.clear_at
-        return not clear_at or clear_at(at_us, size) <= at_us
-
     def loaded(self, at_us: int, fields: bytes) -> bytes:
         """`fields`, then the first frame of the queue."""
         head, packet, _ = self.queue[0]
@@ -63,7 +59,7 @@ class Slotted(Mac):
         """Send, unless the clock or the law forbids it. `finishing` then ends the queue's first frame."""
         if self._sending or not self.sync.holds(at_us):
             return False
-        if not self.lawful(at_us, len(frame)):
+        if not self.node.lawful(at_us, len(frame)):
             self.node.count("cells_barred")
             return False
         if self.channels > 1:

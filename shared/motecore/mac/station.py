@@ -53,7 +53,7 @@ class Station(Star):
         self._busy = bytearray(len(self._busy))
         if self.queue:
             longer = self.loaded(at_us, frame)
-            if self.lawful(at_us, len(longer) + len(frame)):  # never at the next beacon's cost
+            if self.node.lawful(at_us, len(longer) + len(frame)):  # never at the next beacon's cost
                 self.put(at_us, 0, longer, True)
                 return
         self.put(at_us, 0, frame, False)

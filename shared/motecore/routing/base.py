@@ -28,9 +28,10 @@ class Routing(Layer):
 
     def broadcast(self, now: int, head: bytes, packet: "Packet") -> None:
         """Send a packet once and forget it."""
-        self.node.mac.send(now, head, packet, self._forget)
+        self.node.mac.send(now, head, packet, self.forget)
 
-    def _forget(self, now: int, outcome: str, packet: "Packet | None") -> None:
+    def forget(self, now: int, outcome: str, packet: "Packet | None") -> None:
+        """A `done` for a send that nobody acknowledges."""
         if packet:
             self.node.drop(now, packet, UNHEARD if outcome == SENT else outcome)
 

@@ -135,7 +135,7 @@ class EerfqPlus(Routing):
             self.gradient.hear(now, frame[1] << 8 | frame[2], NO_COST, level)  # its route is through us
             self._beacons.spurned = 0
             key = frame[_HEAD:_KEY_END]
-            if self._lawful(now, _ACK_BYTES + len(self._owed)):
+            if node.lawful(now, _ACK_BYTES + len(self._owed)):
                 self._offered(now, key, frame[5] + 1 & 255)
             elif node.is_sink and frame is self._frame and key not in self._owed:
                 self._owed = (key + self._owed)[: min(_MOST_OWED, node.mtu() - _ACK_BYTES & -KEY_BYTES)]
@@ -178,7 +178,7 @@ class EerfqPlus(Routing):
                 self._state == _READY
                 and len(custody.packets) == 1
                 and self._calm(now)
-                and self._lawful(now, size)
+                and node.lawful(now, size)
             ):
                 self._send(now)  # the forwarded packet serves as its own acknowledgement
                 return
@@ -299,7 +299,3 @@ class EerfqPlus(Routing):
         if self.node.clear_at and not hops:  # the next hop may be waiting for its duty cycle
             hop_us *= 64
         return hop_us * hops + self.node.rng.below(hop_us * (4 + strain % 4) << strain // 4 >> 2)
-
-    def _lawful(self, now: int, size: int) -> bool:
-        clear_at = self.node.clear_at
-        return not clear_at or clear_at(now, size) <= now
