@@ -138,3 +138,27 @@ def test_a_node_that_does_not_relay_still_sends_its_own():
     own, other = rig.submit(1), rig.submit(4)
     assert set(rig.run(30).delivered) == {own, other}
     assert 1 not in rig.carriers(other)
+
+
+def offer(rig, key, hops):
+    """Node 2 offers node 1 a packet that has come so many hops. Gives what node 1's acks say of it."""
+    sent = len(rig.sent)
+    frame = bytes((0x42, 0, 2, 0, 99, hops, 255, 0, 1)) + key + b"\0\0\1\0\1\7".ljust(30, b"\0")
+    rig.nodes[1].on_frame(rig.now, frame, None)
+    return [frame[5:] for _, frame in rig.run(3000).sent[sent:] if frame[:3] == bytes((ACK, 0, 1))]
+
+
+@pytest.mark.parametrize("later", [2, 127, 128, 129, 200, 253, 254])
+def test_a_packet_is_taken_again_however_long_its_loop(later):
+    rig, key = plus(chain(3)), b"\0\x09\x10\x06"
+    offer(rig, key, 0)
+    rig.cut(0, 1)
+    rig.cut(1, 2)
+    offer(rig, key, later)
+    assert [packet.message[:4] for packet in rig.nodes[1].held()] == [b"\1\0\1\7"]
+
+
+def test_the_last_hop_is_acknowledged_by_the_old_key_and_goes_on_once():
+    rig, key = plus(chain(3)), b"\0\x09\x10\x06"
+    assert offer(rig, key, 254) == offer(rig, key, 254) == [b"\xff" + key]
+    assert (len(rig.delivered), rig.held()) == (1, set())

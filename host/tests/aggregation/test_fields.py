@@ -169,3 +169,11 @@ def test_micropython_does_the_same(settings, tmp_path):
 def test_settings_that_cannot_work_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         motefield.run("greenhouse", settings=settings)
+
+
+@pytest.mark.validate
+def test_packets_that_circle_through_a_sinks_outage_all_arrive():
+    outage = {"kind": "sink-offline", "at_s": 20_000, "for_s": 9600}
+    settings = {"aggregation.beyond_sink": "routing", "field.nodes": 150, "faults": [outage]}
+    summary = motefield.Emulation(motefield.load("greenhouse", settings)).run()
+    assert summary["delivered"] == summary["generated"]

@@ -1,11 +1,10 @@
 """The packets that a node answers for, in protocols that acknowledge each hop.
 
-Each copy carries a count of hops, modulo 256. A node gives up its copy only on word of one with a
-higher count, or of one at a sink. So the copy that has come furthest always survives: two nodes
-cannot each leave a packet to the other, and a packet that comes round a loop is taken again.
+Each copy carries a count of hops. A node gives up its copy only on word of one with a higher count,
+or of one at a sink. So the copy that has come furthest always survives: two nodes cannot each leave a
+packet to the other, and a packet that comes round a loop is taken again. A count never wraps.
 """
 
-from ..frame import is_newer
 from .recent import Recent
 
 TYPE_CHECKING = False
@@ -34,13 +33,13 @@ class Custody:
     def classify(self, packet: "Packet", hops: int) -> int:
         """NEW, DUPLICATE or LOOPED. A held copy takes on the count of a duplicate that has come further."""
         if packet.key in self.hops:
-            if is_newer(hops, self.hops[packet.key], 8):
+            if hops > self.hops[packet.key]:
                 self.hops[packet.key] = hops
             return DUPLICATE
         passed = self._passed.known.get(_name(packet))
         if passed is None:
             return NEW
-        return LOOPED if is_newer(hops, passed, 8) else DUPLICATE
+        return LOOPED if hops > passed else DUPLICATE
 
     def take(self, packet: "Packet", hops: int) -> None:
         if packet.key not in self.hops:
@@ -57,7 +56,7 @@ class Custody:
     def release(self, now: int, key: bytes, hops: "int | None") -> bool:
         """Give up a held packet if the copy just heard of has come further. None stands for a sink's."""
         own = self.hops[key]
-        if hops is not None and not is_newer(hops, own, 8):
+        if hops is not None and hops <= own:
             return False
         packet = self._remove(key)
         self._passed.add(_name(packet), own)

@@ -29,6 +29,9 @@ _KEY_END = 13
 _ACK_BYTES = 10
 _MOST_OWED = 28
 
+_LAST_HOP = 255
+_KEY_STEP = 0x9E37  # 65,536 over the golden ratio: keys that were close stay apart, however often each steps
+
 _RELAYED = 12  # room for others' packets
 _TRIES = 12  # sends in a row without an answer, before a node rests and asks around
 
@@ -136,7 +139,7 @@ class EerfqPlus(Routing):
             self._beacons.spurned = 0
             key = frame[_HEAD:_KEY_END]
             if node.lawful(now, _ACK_BYTES + len(self._owed)):
-                self._offered(now, key, frame[5] + 1 & 255)
+                self._offered(now, key, min(frame[5] + 1, _LAST_HOP))
             elif node.is_sink and frame is self._frame and key not in self._owed:
                 self._owed = (key + self._owed)[: min(_MOST_OWED, node.mtu() - _ACK_BYTES & -KEY_BYTES)]
             return
@@ -164,15 +167,19 @@ class EerfqPlus(Routing):
             beacons.speak(now)
             return
         packet = node.packet_in(self._frame_at, self._frame, _HEAD)
-        kind = DUPLICATE if node.is_sink else custody.classify(packet, hops)
+        count = hops
+        if hops == _LAST_HOP:  # under a new key it can count afresh; a sink knows a packet by its stamp
+            packet.key = key[:2] + ((key[2] << 8 | key[3]) + _KEY_STEP & 0xFFFF).to_bytes(2, "big")
+            count = 0
+        kind = DUPLICATE if node.is_sink else custody.classify(packet, count)
         if kind != DUPLICATE:
             # The more of the room an origin has, the sooner it is refused; so none can crowd out the rest.
             used = len(custody.packets) - custody.count(node.id) + custody.count(packet.origin())
             if used >= _RELAYED or size > node.mtu() or self.cost(now) == NO_COST:
                 beacons.speak(now)
                 return
-            custody.take(packet, hops)
-            if kind == LOOPED or not hops:  # 256 hops are a loop too
+            custody.take(packet, count)
+            if kind == LOOPED or not count:  # so many hops are a loop too
                 self._looped(now)
             elif (
                 self._state == _READY
