@@ -41,8 +41,8 @@ class Application(App):
 """
 
 
-def make_project(folder, app=APP):
-    motefield.new(folder, "harbour", board="pico-xbee", settings=SETTINGS)
+def make_project(folder, app=APP, scenario="harbour"):
+    motefield.new(folder, scenario, board="pico-xbee", settings=SETTINGS)
     (folder / "app.py").write_text(app)
     return folder
 
@@ -116,6 +116,14 @@ def test_a_recording_replays_identically_and_holds_no_key(project, command):
         0,
         f"Identical: {len(names) - events:,} outputs of node 1, from {events:,} events.\n",
     )
+
+
+def test_a_mote_of_a_cluster_replays_identically(tmp_path):
+    project = make_project(tmp_path / "site", scenario="greenhouse")
+    with mote_of(project) as board:
+        record(board.port, project / "one.jsonl", duration_s=2)
+    done = replay(project / "one.jsonl")
+    assert (done.difference, done.changed) == (None, []) and done.outputs > 5
 
 
 def test_an_edit_is_found_at_its_first_output(project):
