@@ -1,12 +1,17 @@
 """What is left of motefield's own modules on a board, and that users' code still finds what it needs."""
 
 import subprocess
+import sys
+from types import ModuleType
+from unittest.mock import patch
 
 import pytest
 
+from motefield.errors import InputError
 from motefield.flash.modules import needed
 from motefield.flash.slim import slimmed
 from motefield.flash.slim.sources import Sources
+from motefield.flash.slim.spared import mentions, spared_in
 from motefield.interpreter import micropython
 
 BASE = b'''"""A module."""
@@ -72,6 +77,52 @@ def test_a_spared_name_changes_no_other():
     assert (found[5], found[16]) == ("NEVER = -1", "        _1._items = [value, _0] * 5")
 
 
+def outcome(source):
+    """Of one more module of ours, run on CPython after slimming."""
+    texts = {"kit": b"", "kit.base": BASE, "kit.more": source.encode()}
+    sources = Sources(texts, {"kit"})
+    for name in texts:
+        module = sys.modules[name] = ModuleType(name)
+        module.__package__, module.__path__ = "kit", []
+        exec(slimmed(sources, name, ()), vars(module))
+        setattr(sys.modules["kit"], name.rpartition(".")[2], module)
+    return module.result
+
+
+@pytest.fixture
+def own_modules():
+    with patch.dict(sys.modules):
+        yield
+
+
+@pytest.mark.parametrize(
+    ("source", "result"),
+    [
+        ("BUS = 0\nif True:\n    BUS = 2\nresult = BUS", 2),
+        ("BAUD = 1\nclass Fast:\n    BAUD = 2\nresult = BAUD, Fast.BAUD", (1, 2)),
+        ("from .base import NEVER as never\nresult = never", -1),
+        ("from .base import NEVER\nNEVER += 3\nresult = NEVER", 2),
+        ("import kit.base as base\nresult = base.NEVER", -1),
+        ("from . import base\nbase.NEVER = 5\nresult = base.NEVER", 5),
+        ("def late():\n    from .base import NEVER\n    return NEVER\nresult = late()", -1),
+    ],
+)
+def test_a_new_driver_may_use_constants_as_python_allows(source, result, own_modules):
+    assert outcome(source) == result
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import kit.base as base\nclass Mine(base.Base): pass",
+        "from .base import Base\nclass Log: pass\nclass Mine(Log, Base): pass",
+    ],
+)
+def test_a_class_whose_members_cannot_be_numbered_is_refused(source, own_modules):
+    with pytest.raises(InputError, match=r"kit.more: .* one base"):
+        outcome(source)
+
+
 def on_micropython(folder, source):
     (folder / "mine.py").write_text(source)
     for module in needed(["mine"], [folder]).values():
@@ -100,6 +151,10 @@ MIXED += "    Track.__init__(self)\nprint(Mine().guard_us(10**6))"
         (SYNC + "print(Sync(most_guard_us=9, jitter_us=7, ppm=0, period_us=1).guard_us(at_us=5))", "7"),
         (SYNC + "print(Sync(1, 0, **{'jitter_us': 7, 'most_guard_us': 9}).guard_us(5))", "7"),
         (SYNC + "sync = Sync(1, 0, 7, 9); sync._jitter_us += 1; print(sync.guard_us(5))", "8"),
+        (
+            "from motecore import port; print(*[getattr(port, name) for name in 'NO_ACK SENT'.split()])",
+            "no_ack sent",
+        ),
         (SYNC + SHORT, "7"),
         (SYNC + TRACK + MIXED, "7"),
         ("from motecore.routing import recent; recent._SIZE = 2; print(len(recent.Recent()._ring))", "2"),
@@ -107,6 +162,10 @@ MIXED += "    Track.__init__(self)\nprint(Mine().guard_us(10**6))"
 )
 def test_a_users_module_finds_the_core_as_it_is_written(tmp_path, source, printed):
     assert on_micropython(tmp_path, source) == printed + "\n"
+
+
+def test_only_what_is_mentioned_is_spared():
+    assert spared_in(BASE, mentions(b"from kit.base import *\nprint('*', NEVER, value)")) == {"NEVER"}
 
 
 def test_a_traceback_gives_the_line_of_the_source(tmp_path):

@@ -6,11 +6,14 @@ A class numbers its names on from those of its base. The numbers do not depend o
 import ast
 import builtins
 import re
+import sys
 from collections.abc import Container, Iterable, Iterator
 from functools import cache
 
+from ...errors import InputError
 from .sources import Sources
 
+_OF_MICROPYTHON = {*dir(builtins), *sys.stdlib_module_names, "machine"}
 _PRIVATE = re.compile(r"_[^_].*")
 
 
@@ -92,16 +95,21 @@ def _members(sources: Sources, module: str, name: str) -> dict[str, str]:
     """The short names of what is private to a class, or to its base."""
     classes = {node.name: node for node in sources.trees[module].body if isinstance(node, ast.ClassDef)}
     origins = sources.origins(module)
-    if name not in classes:
-        first, _, rest = name.partition(".")
-        if first not in origins:
-            return {}
+    first, _, rest = name.partition(".")
+    if first in origins:
         source, original = origins[first]
         return (
             _members(sources, f"{source}.{original}", rest) if rest else _members(sources, source, original)
         )
+    if name not in classes and first in _OF_MICROPYTHON:
+        return {}
+    if name not in classes or len(classes[name].bases) > 1:
+        raise InputError(
+            f"{module}: flash cannot tell what {name} derives from or is. Give each class one base, and "
+            "import a base of motefield's with `from`, at the top of the file."
+        )
     node = classes[name]
-    (base,) = map(ast.unparse, node.bases or [ast.Name("object")])
+    base = ast.unparse(node.bases[0]) if node.bases else "object"
     used = [part.name for part in node.body if isinstance(part, ast.FunctionDef)]
     used += [part.attr for part in ast.walk(node) if isinstance(part, ast.Attribute)]
     return _numbered(

@@ -15,6 +15,10 @@ def mentions(text: bytes) -> frozenset[str]:
         match node:
             case ast.ClassDef(bases=[_, _, *_]):  # two bases would give their members the same numbers
                 names.add(_EVERYTHING)
+            case ast.Constant(str(words)):
+                names.update(re.findall(r"\w+", words))
+            case ast.alias("*"):  # what it brings in is mentioned where it is used
+                pass
             case ast.Name(name) if name[0].islower():
                 pass
             case (
@@ -24,9 +28,10 @@ def mentions(text: bytes) -> frozenset[str]:
                 | ast.alias(name)
                 | ast.FunctionDef(name)
                 | ast.AsyncFunctionDef(name)
-                | ast.Constant(str(name))
             ):
-                names.add(_EVERYTHING if re.fullmatch(r"_\d+", name) else name)
+                names.add(name)
+    if any(re.fullmatch(r"_\d+", name) for name in names):
+        names.add(_EVERYTHING)
     return frozenset(names)
 
 
