@@ -40,7 +40,7 @@ class Layer:
 class Timer:
     """One alarm, from `Node.timer`. `due` is NEVER while it is not running."""
 
-    __slots__ = ("_alarm", "_port", "callback", "due")
+    __slots__ = ("__dict__", "_alarm", "_port", "callback", "due")
 
     def __init__(self, port: "Port", alarm: int, callback: "Callable[[int], None]") -> None:
         self._port = port

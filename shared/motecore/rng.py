@@ -7,7 +7,7 @@ _A = 25338
 
 
 class Rng:
-    __slots__ = ("_state",)
+    __slots__ = ("__dict__", "_state")
 
     def __init__(self, seed: int) -> None:
         # The generator is linear, so seeds that are close must be scattered or their draws would be related.
