@@ -137,3 +137,5 @@ def update(watchdog: bool) -> None:
     for path, staged in moves:
         _make_folders(path)
         os.rename(staged, path)
+    if plan["retire"]:
+        _prune(active, [])

@@ -74,7 +74,7 @@ def install(
             try:
                 board = _board_for(target, boards, targets)
                 _check_readings(board, target.firmware, erase_readings)
-                _get_consent(board, target, confirm)
+                _get_consent(board, target, confirm, erase_readings)
                 jobs.append((board, target.firmware))
             except RunError as error:
                 problems.append(error)
@@ -166,7 +166,7 @@ def _check_readings(board: Attached, firmware: Firmware, erase_readings: bool) -
     )
 
 
-def _get_consent(board: Attached, target: Target, confirm: Confirm) -> None:
+def _get_consent(board: Attached, target: Target, confirm: Confirm, erase_readings: bool) -> None:
     """Ask before replacing a user's main.py, and before a board with no chip id given becomes another."""
     firmware, was = target.firmware, board.identify()
     found = None if board.status else board.stop()[1]
@@ -176,11 +176,14 @@ def _get_consent(board: Attached, target: Target, confirm: Confirm) -> None:
         question = (
             f"{board.port} has a main.py that is not motefield's. Replace it, keeping a copy on the board?"
         )
-    elif (
-        was["firmware"]
-        and not target.chip_id
-        and (was["node"], was["board"]) != (firmware.node, firmware.board.name)
-    ):
+    elif target.chip_id:
+        return
+    elif was["field"] not in (None, firmware.field) and not erase_readings:
+        question = (
+            f'{board.port} is a mote of the field "{was["field"]}" (chip {was["chip_id"]}). '
+            f'Make it node {firmware.node} of "{firmware.field}"?'
+        )
+    elif was["firmware"] and (was["node"], was["board"]) != (firmware.node, firmware.board.name):
         question = (
             f"{board.port} is node {was['node']} on a {was['board']} (chip {was['chip_id']}). "
             f"Make it node {firmware.node} on a {firmware.board.name}?"

@@ -25,7 +25,7 @@ def update(repl: Repl, found: Survey, firmware: Firmware) -> Sent:
     """Install `firmware` beside what the board runs, and switch to it. The board is left at its REPL.
 
     A board of another field loses all its state first, and cannot revert: either way one field's firmware
-    would run on the other's readings.
+    would run on the other's readings. Its old slot, which has that field's key, goes after the switch.
     """
     moving = found.field != firmware.field
     record = found.record if found.firmware else None
@@ -50,6 +50,7 @@ def update(repl: Repl, found: Survey, firmware: Firmware) -> Sent:
         "active": f"{layout.ROOT}/{_other(target)}",
         "record": first,
         "erase": moving and layout.STATE,
+        "retire": moving and active is not None,
         "files": _listing(firmware.files),
         "moves": _listing(moves),
         "backup": found.main == "foreign",

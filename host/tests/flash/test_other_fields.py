@@ -112,7 +112,13 @@ def test_flash_erases_another_fields_readings_only_when_told_to(north, south, fl
         assert code == 0 and "erased" in out
         with Console.open(board.port) as console:
             assert held(console.status()) == ("south", 0, 0, 0)
-    assert read_files(image)["notes.txt"] == b"mine"
+    files = read_files(image)
+    assert files["notes.txt"] == b"mine"
+    keys = [
+        project.firmware().config["node"]["security"]["key"].encode() in b"".join(files.values())
+        for project in (north, south)
+    ]
+    assert keys == [False, True]
 
 
 @pytest.mark.parametrize("damage", [{}, BROKEN], ids=["running", "in safe mode"])
@@ -129,7 +135,9 @@ def test_only_readings_keep_a_board_from_moving(north, south, flash_image, board
             with pytest.raises(FlashError, match='readings of the field "north"'):
                 install(targets)
         else:
-            assert not install(targets)[0].erased
+            with pytest.raises(FlashError, match=r'of the field "north".*add --yes'):
+                install(targets)
+            assert not install(targets, lambda question: True)[0].erased
     assert (files.items() <= read_files(image).items()) == (refused or not files)
 
 
