@@ -35,12 +35,12 @@ class Workload(NamedTuple):
 WORKLOADS = {
     "uan-100": Workload("ns3-uan", 100, 0, 200_000, 5000, 5),
     "uan-500": Workload("ns3-uan", 500, 0, 8000, 50, 20),
-    "uan-2000": Workload("ns3-uan", 2000, 0, 3000, 5, 60),
+    "uan-2000": Workload("ns3-uan", 2000, 0, 4000, 5, 60),
     "uan-100-drift": Workload("ns3-uan", 100, 1, 60_000, 1500, 5),
     "uan-500-drift": Workload("ns3-uan", 500, 1, 8000, 50, 20),
-    "uan-2000-drift": Workload("ns3-uan", 2000, 1, 3000, 5, 60),
+    "uan-2000-drift": Workload("ns3-uan", 2000, 1, 4000, 5, 60),
     "lrwpan-1000": Workload("ns3-lrwpan", 1000, 0, 1500, 80, 3),
-    "lrwpan-5000": Workload("ns3-lrwpan", 5000, 0, 200, 10, 3),
+    "lrwpan-5000": Workload("ns3-lrwpan", 5000, 0, 300, 10, 3),
 }
 
 
