@@ -165,7 +165,9 @@ def test_a_users_module_finds_the_core_as_it_is_written(tmp_path, source, printe
 
 
 def test_only_what_is_mentioned_is_spared():
-    assert spared_in(BASE, mentions(b"from kit.base import *\nprint('*', NEVER, value)")) == {"NEVER"}
+    assert spared_in(BASE, mentions(b"'Of _SIZE.'\nfrom kit.base import *\nprint('*', NEVER, value)")) == {
+        "NEVER"
+    }
 
 
 def test_a_traceback_gives_the_line_of_the_source(tmp_path):

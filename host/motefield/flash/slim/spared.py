@@ -11,11 +11,13 @@ _EVERYTHING = "*"
 def mentions(text: bytes) -> frozenset[str]:
     """Each name by which a module might reach a constant, a private member or a parameter of another."""
     names: set[str] = set()
-    for node in ast.walk(ast.parse(text)):
+    nodes = list(ast.walk(ast.parse(text)))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    for node in nodes:
         match node:
             case ast.ClassDef(bases=[_, _, *_]):  # two bases would give their members the same numbers
                 names.add(_EVERYTHING)
-            case ast.Constant(str(words)):
+            case ast.Constant(str(words)) if node not in docstrings:
                 names.update(re.findall(r"\w+", words))
             case ast.alias("*"):  # what it brings in is mentioned where it is used
                 pass
