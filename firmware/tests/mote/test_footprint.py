@@ -29,7 +29,7 @@ def test_check_promises_a_projects_code_no_more_heap_than_a_board_has():
 
 
 @pytest.mark.validate
-@pytest.mark.parametrize("name", ["harbour", "greenhouse"])
+@pytest.mark.parametrize("name", ["harbour", pytest.param("greenhouse", marks=pytest.mark.long)])
 def test_the_heap_does_not_grow_over_100_000_frames(name):
     found = measure(firmware(name), batches=200)
     assert found.frames >= 100_000

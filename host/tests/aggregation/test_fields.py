@@ -172,6 +172,7 @@ def test_settings_that_cannot_work_are_refused(settings, message):
 
 
 @pytest.mark.validate
+@pytest.mark.long
 def test_packets_that_circle_through_a_sinks_outage_all_arrive():
     outage = {"kind": "sink-offline", "at_s": 20_000, "for_s": 9600}
     settings = {"aggregation.beyond_sink": "routing", "field.nodes": 150, "faults": [outage]}

@@ -170,7 +170,9 @@ def test_a_moved_board_does_not_revert_to_its_old_field(north, south, flash_imag
 
 
 @pytest.mark.parametrize(
-    "every", [False, pytest.param(True, marks=pytest.mark.validate)], ids=["some", "every"]
+    "every",
+    [False, pytest.param(True, marks=[pytest.mark.validate, pytest.mark.long])],
+    ids=["some", "every"],
 )
 def test_a_cut_move_never_gives_the_new_field_the_old_readings(
     north, south, flash_image, boards, lockstep, every
