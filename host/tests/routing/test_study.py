@@ -18,7 +18,7 @@ def test_a_measured_run_follows_the_value_of_a_source_two_hops_out():
 @pytest.mark.validate
 @pytest.mark.long
 def test_every_figure_has_intervals_and_the_lead_over_dbr_is_reproduced():
-    with Study() as study:
+    with Study(slot=eerfq.SLOT) as study:
         findings = eerfq.reproduce(study)
     assert len(findings.figures) == 7
     for figure in findings.figures:
