@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
+PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
 # Every link, and two benches that mix SX1262 and SX1276 boards.
 BENCHES := pico-nm3 pyboard-d-nm3 pico-micromodem pico-xbee heltec-v3,feather-rfm95 pico-sx1262,lilygo-t3,xiao-sx1262
 
@@ -11,8 +12,8 @@ demo: .venv/user
 	$(BIN)/motefield run harbour
 
 test: .venv/dev
-	$(BIN)/pytest -q -n auto
-	$(BIN)/pytest -q -n auto hil-tests --bench virtual $(BENCHES:%=--bench-boards %)
+	$(PYTEST)
+	$(PYTEST) hil-tests --bench virtual $(BENCHES:%=--bench-boards %)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -22,10 +23,10 @@ lint: .venv/dev
 	PYTHONPATH=firmware $(BIN)/lint-imports --no-cache
 
 validate: .venv/dev
-	$(BIN)/pytest -q -n auto -m validate
+	$(PYTEST) -m validate
 
 validate-quick: .venv/dev
-	$(BIN)/pytest -q -n auto -m 'validate and not long'
+	$(PYTEST) -m 'validate and not long'
 
 fuzz: .venv/dev
 	$(PIP) 'atheris>=3'
