@@ -28,7 +28,9 @@ def run(lockstep):
 
 
 @pytest.mark.parametrize(
-    "every", [False, pytest.param(True, marks=pytest.mark.validate)], ids=["some", "every"]
+    "every",
+    [False, pytest.param(True, marks=[pytest.mark.validate, pytest.mark.long])],
+    ids=["some", "every"],
 )
 def test_a_cut_update_leaves_wholly_old_or_wholly_new(project, flash_image, boards, run, every):
     old = project.firmware()

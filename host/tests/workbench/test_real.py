@@ -42,6 +42,7 @@ def assert_accounted(summary):
 
 
 @pytest.mark.validate
+@pytest.mark.long
 def test_300_nodes_deliver_through_three_boards(tmp_path):
     """Only boards 1 to 3 are in range of the sink. Every tenth of the other nodes is a source."""
     nodes = [("sink", [0, 0, 0])] + [("relay", [90, y, 10]) for y in (-30, 0, 30)]
