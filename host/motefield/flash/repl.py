@@ -12,6 +12,7 @@ from serial import Serial
 
 from ..errors import RunError
 from ..resources import FIRMWARE
+from .slim.sources import running_part
 
 QUIET_S = 20.0  # the longest that a working board says nothing, as when it erases flash
 _KNOCK_S = 1.0  # opening a port can reset an ESP32, which is deaf while it boots
@@ -128,17 +129,5 @@ class Repl:
 def script(name: str) -> str:
     """A script of motefw/install, without what only its readers need. Each byte costs 87 µs."""
     with _PARSING:
-        tree = ast.parse((FIRMWARE / "motefw" / "install" / f"{name}.py").read_bytes())
-    return ast.unparse(ast.fix_missing_locations(_Bare().visit(tree))).replace("    ", " ")
-
-
-class _Bare(ast.NodeTransformer):
-    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
-        return None if isinstance(node.value, ast.Constant) else node
-
-    def visit_arg(self, node: ast.arg) -> ast.AST:
-        return ast.arg(node.arg)
-
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        node.returns = None
-        return self.generic_visit(node)
+        tree = running_part((FIRMWARE / "motefw" / "install" / f"{name}.py").read_bytes())
+    return ast.unparse(tree).replace("    ", " ")
