@@ -1,14 +1,16 @@
 """A small project, and virtual boards to flash it on."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
 from motefield.boards import load_board
 from motefield.cli import main
 from motefield.console import Console
+from motefield.flash.attached import Attached
 from motefield.flash.image import installed_files
 from motefield.flash.nodes import firmware_for
+from motefield.flash.update import update
 from motefield.project import project_key
 from motefield.scaffold import new
 from motefield.scenario.files import load
@@ -56,6 +58,32 @@ def flash_image(tmp_path):
 def boards(tmp_path):
     """`with boards(count)` gives boards behind ports, in real time, on any images that `flash_image` made."""
     return lambda count=1, kind="pico-nm3": blank_boards(kind, count, tmp_path)
+
+
+@pytest.fixture
+def cut_updates(boards):
+    """cut_updates(image, firmware) gives a function that updates the image, as it is now, until a power cut.
+
+    That takes the flash operation to cut at, or None, and gives how many operations there were.
+    """
+
+    def prepare(path, firmware):
+        start = path.read_bytes()
+
+        def update_until(cut):
+            path.write_bytes(start)
+            with boards() as (board,), Attached(board.port) as attached:
+                board.serial.native_usb = True
+                stopped, before = attached.stop(), board.flash_operations
+                board.cut_after(cut)
+                with suppress(OSError):
+                    update(*stopped, firmware)
+                assert board.powered == (cut is None)
+                return board.flash_operations - before
+
+        return update_until
+
+    return prepare
 
 
 @pytest.fixture

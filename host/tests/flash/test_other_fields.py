@@ -2,16 +2,14 @@
 
 import sqlite3
 import threading
-from contextlib import closing, suppress
+from contextlib import closing
 
 import pytest
 from flash.conftest import Project
 
 from motefield.console import Console
 from motefield.errors import InputError
-from motefield.flash.attached import Attached
 from motefield.flash.install import FlashError, Target, install
-from motefield.flash.update import update
 from motefield.gateway.service import run_gateway
 from motefield.virtual import read_files
 
@@ -175,21 +173,10 @@ def test_a_moved_board_does_not_revert_to_its_old_field(north, south, flash_imag
     ids=["some", "every"],
 )
 def test_a_cut_move_never_gives_the_new_field_the_old_readings(
-    north, south, flash_image, boards, lockstep, every
+    north, south, flash_image, cut_updates, lockstep, every
 ):
     image, new = flash_image(north.firmware(1, QUIET), READINGS), south.firmware(1, QUIET)
-    start = image.read_bytes()
-
-    def move_until(cut):
-        image.write_bytes(start)
-        with boards() as (board,), Attached(board.port) as attached:
-            board.serial.native_usb = True
-            stopped, before = attached.stop(), board.flash_operations
-            board.cut_after(cut)
-            with suppress(OSError):
-                update(*stopped, new)
-            return board.flash_operations - before
-
+    move_until = cut_updates(image, new)
     total = move_until(None)
     fields = []
     for cut in [

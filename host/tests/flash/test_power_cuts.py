@@ -1,13 +1,10 @@
 """An update that loses power, and boards that are erased or swapped."""
 
-import contextlib
 import json
 
 import pytest
 
-from motefield.flash.attached import Attached
 from motefield.flash.install import Target, install
-from motefield.flash.update import update
 from motefield.virtual import read_files
 
 
@@ -32,25 +29,13 @@ def run(lockstep):
     [False, pytest.param(True, marks=[pytest.mark.validate, pytest.mark.long])],
     ids=["some", "every"],
 )
-def test_a_cut_update_leaves_wholly_old_or_wholly_new(project, flash_image, boards, run, every):
+def test_a_cut_update_leaves_wholly_old_or_wholly_new(project, flash_image, cut_updates, run, every):
     old = project.firmware()
     project.app("LIMIT = 1\n")
     new = project.firmware(1, {"mac.protocol": "none"})
     image = flash_image(old, {"notes.txt": b"mine"})
     before, logged, used = run(image)
-    start = image.read_bytes()
-
-    def update_until(cut):
-        image.write_bytes(start)
-        with boards() as (board,), Attached(board.port) as attached:
-            board.serial.native_usb = True
-            stopped, before = attached.stop(), board.flash_operations
-            board.cut_after(cut)
-            with contextlib.suppress(OSError):
-                update(*stopped, new)
-            assert board.powered == (cut is None)
-            return board.flash_operations - before
-
+    update_until = cut_updates(image, new)
     total = update_until(None)
     outcomes = []
     some = [*range(1, total - 6, total // 4), *range(total - 6, total + 1)]
