@@ -1,12 +1,16 @@
 """What a modem or radio can do, as the layers need to know it."""
 
+from .memo import remembered
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from .layer import Settings
 
 
 class Link:
-    __slots__ = ("__dict__", "_airtime", "mtu", "own_csma", "reach_us", "sensitivity", "turnaround_us")
+    __slots__ = ("__dict__", "airtime_us", "mtu", "own_csma", "reach_us", "sensitivity", "turnaround_us")
 
     def __init__(self, settings: "Settings") -> None:
         self.mtu: int = settings["mtu"]  # the longest frame, in bytes
@@ -21,10 +25,19 @@ class Link:
         self.own_csma: bool = settings.get("own_csma", False)  # the module backs off by itself
         self.pings: bool = settings.get("pings", False)
         self.underwater: bool = settings.get("underwater", False)  # depth says something about routes
-        self._airtime: tuple[int, int, int, int] = tuple(settings["airtime"])
+        self.airtime_us = airtimes(0, *settings["airtime"])  # of a frame of so many bytes
 
-    def airtime_us(self, size: int) -> int:
-        """A fixed start, then whole blocks of bits. This one shape fits every supported link."""
-        start_us, block_us, block_bits, extra_bits = self._airtime
-        blocks = (8 * size + extra_bits + block_bits - 1) // block_bits
+
+@remembered
+def airtimes(
+    overhead: int, start_us: int, block_us: int, block_bits: int, extra_bits: int
+) -> "Callable[[int], int]":
+    """A fixed start, then whole blocks of bits. This one shape fits every supported link."""
+    extra_bits += 8 * overhead + block_bits - 1
+
+    @remembered
+    def airtime_us(size: int) -> int:
+        blocks = (8 * size + extra_bits) // block_bits
         return start_us + block_us * blocks if blocks > 0 else start_us
+
+    return airtime_us

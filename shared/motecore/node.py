@@ -9,7 +9,7 @@ import struct
 from .frame import BadFrame, sender_of
 from .frame.packet import Packet, unpack
 from .layer import Timer, Wrapper
-from .link import Link
+from .link import Link, airtimes
 from .port import NEVER, QUEUE_FULL
 from .radio import Radio
 from .rng import Rng
@@ -61,9 +61,9 @@ class Node:
     # thousands of nodes a cache miss for each object. Any other attribute may still be set.
     __slots__ = (
         "__dict__", "_handlers", "_is_logged", "_mtu", "_sample", "_sequence", "_timers", "aggregation",
-        "alarms", "app", "boot_number", "depth_mm", "energy", "id", "is_sink", "link", "mac", "on_frame",
-        "outbox", "overhead", "port", "post", "radio", "recovery", "region", "rng", "routing", "sleep",
-        "sleeps", "transmit", "update",
+        "airtime_us", "alarms", "app", "boot_number", "depth_mm", "energy", "id", "is_sink", "link", "mac",
+        "on_frame", "outbox", "overhead", "port", "post", "radio", "recovery", "region", "rng", "routing",
+        "sleep", "sleeps", "transmit", "update",
     )  # fmt: skip
 
     security: "LinkSecurity"  # only where it is on
@@ -108,6 +108,7 @@ class Node:
 
         self.overhead = 0  # bytes that the wrappers add to every frame
         self._mtu = self.link.mtu
+        self.airtime_us = self.link.airtime_us  # of a layer's frame of so many bytes, with the overhead
         self._handlers: tuple[tuple[Receive, int], ...] = (_UNCLAIMED,) * _KINDS
         self._commands: dict[int, Callable[[int, bytes], None]] = {}
         self._claims: dict[int, str] = {}  # the slot that has each frame kind, and each command negated
@@ -136,6 +137,7 @@ class Node:
         self.layers.append(layer)
         if isinstance(layer, Wrapper):
             self.overhead += layer.overhead
+            self.airtime_us = airtimes(self.overhead, *self.config["link"]["airtime"])
         self._mtu = (self.mac.mtu if hasattr(self, "mac") else self.link.mtu) - self.overhead
 
     # Events
@@ -278,9 +280,6 @@ class Node:
         """The longest frame that a layer may send."""
         return self._mtu
 
-    def airtime_us(self, size: int) -> int:
-        return self.link.airtime_us(size + self.overhead)
-
     def duty_cycle_allows(self, at_us: int, size: int, urgent: bool = False) -> bool:
         """May a frame of this size be sent at that time?"""
         return not self.region or self.region.clear_at(at_us, size, urgent) <= at_us
@@ -322,7 +321,7 @@ class Node:
 
     def packet_in(self, now: int, frame: bytes, at: int) -> Packet:
         """The packet that fills a frame just heard, from byte `at`."""
-        packet = unpack(now - self.link.airtime_us(len(frame) + self.overhead), frame, at)
+        packet = unpack(now - self.airtime_us(len(frame)), frame, at)
         self.received(now, packet, sender_of(frame), True)
         return packet
 

@@ -2,32 +2,21 @@
 
 from motecore.security.ccm import TAG_BYTES, Ccm
 
-_REMEMBERED = 4096
-
 
 class SharedCcm(Ccm):
-    """Serves every node that has the key, so a frame just sealed is not worked out again by each receiver."""
+    """OpenSSL's. One serves every node that has the key, so that they open each frame once between them."""
 
     def __init__(self, key: bytes) -> None:
+        from cryptography.exceptions import InvalidTag
         from cryptography.hazmat.primitives.ciphers.aead import AESCCM
 
-        self._aes = AESCCM(key, TAG_BYTES)
-        self._recent: dict[tuple[bytes, bytes], bytes] = {}
+        self._aes, self._forged = AESCCM(key, TAG_BYTES), InvalidTag
 
     def seal(self, nonce: bytes, plain: bytes) -> bytes:
-        if len(self._recent) >= _REMEMBERED:
-            self._recent.clear()
-        sealed = self._aes.encrypt(nonce, plain, None)
-        self._recent[nonce, sealed] = plain
-        return sealed
+        return self._aes.encrypt(nonce, plain, None)
 
     def open(self, nonce: bytes, sealed: bytes) -> bytes | None:
-        return self._recent.get((nonce, sealed)) or self._decrypt(nonce, sealed)
-
-    def _decrypt(self, nonce: bytes, sealed: bytes) -> bytes | None:
-        from cryptography.exceptions import InvalidTag
-
         try:
             return self._aes.decrypt(nonce, sealed, None) if len(sealed) >= TAG_BYTES else None
-        except InvalidTag:
+        except self._forged:
             return None

@@ -1,10 +1,12 @@
 """Strings of bits, lowest first, and the Exp-Golomb numbers in them."""
 
+from ..memo import remembered
 from . import BadFrame
 
 _MOST_ZEROS = 48
 
 
+@remembered
 def code(number: int, order: int) -> "tuple[int, int]":
     """A number's bits, and how many they are."""
     number += 1 << order

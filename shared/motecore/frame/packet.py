@@ -8,6 +8,7 @@
 The age lets the host place a stamp in its own time, however long the packet waited on the way.
 """
 
+from ..memo import remembered
 from . import BadFrame, varint
 from .kinds import ALARM
 
@@ -43,9 +44,7 @@ class Packet:
 
     def stamp(self) -> "tuple[int, int, int]":
         """The origin's boot number and uptime in milliseconds, and where in `message` the body starts."""
-        message = self.message
-        uptime_ms, at = varint.take(message, 3)
-        return message[1] << 8 | message[2], uptime_ms, at
+        return _stamp_of(self.message)
 
     def pack(self, now: int) -> bytes:
         age = _AGE_UNKNOWN
@@ -58,6 +57,12 @@ class Packet:
             if shift < 16:
                 age = shift << 12 | ticks if ticks > 0 else 0
         return self.key + age.to_bytes(2, "big") + self.message
+
+
+@remembered
+def _stamp_of(message: bytes) -> "tuple[int, int, int]":
+    uptime_ms, at = varint.take(message, 3)
+    return message[1] << 8 | message[2], uptime_ms, at
 
 
 def enqueue(queue: "list[Packet]", packet: Packet, sending: int = 0) -> None:

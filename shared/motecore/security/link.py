@@ -9,12 +9,16 @@ The platform stores a random epoch, with a counter of zero, as "nonce" before th
 from ..frame import HEADER_BYTES, kind_of
 from ..frame.kinds import STRANGERS
 from ..layer import Wrapper
+from ..memo import remembered
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypedDict
 
     from ..node import Node
+    from .ccm import Ccm
+
+    Opened = tuple[bytes, int, bytes]
 
     class SecuritySettings(TypedDict):
         key: str  # in hexadecimal
@@ -66,43 +70,53 @@ class LinkSecurity(Wrapper):
         self._send(nonce + self._ccm.seal(nonce, frame[HEADER_BYTES:]), at_us)
 
     def _on_frame(self, now: int, frame: bytes, level: "int | None") -> None:
-        node = self.node
-        plain = self._ccm.open(frame[:_NONCE_END], frame[_NONCE_END:])
-        if plain is None and node.keys:
-            plain = node.keys.open(now, frame[:_NONCE_END], frame[_NONCE_END:])
-        if plain is None:
-            node.count("forged_frames")
-            for layer in node.layers if len(frame) >= HEADER_BYTES + OVERHEAD else ():
-                layer.on_stranger(now, frame)
+        opened = opened_by(self._ccm, frame) or self._open_otherwise(now, frame)
+        if not opened:
             return
-        source = frame[1:7]
-        mark = frame[7] << 17 | frame[8] << 9 | frame[9] << 1
+        source, mark, plain = opened
         at = self._sources.find(source)
         while at > 0 and at % _SOURCE:
             at = self._sources.find(source, at + 1)
-        if (at >= 0 and mark <= self._marks[at // _SOURCE]) or source.startswith(self._own_id):
-            node.count("replayed_frames")
+        if at >= 0 and mark > self._marks[at // _SOURCE] | 1:
+            self._marks[at // _SOURCE] = mark
+        elif at >= 0 or source.startswith(self._own_id):
+            self.node.count("replayed_frames")
             return
-        if at >= 0:
-            self._marks[at // _SOURCE] = mark | 1
-        elif len(self._marks) < _TRACKED or self._make_room(now):
+        elif len(self._marks) < _TRACKED or (now >= self._sweep_at and self._make_room(now)):
             self._sources += source
-            self._marks.append(mark | 1)
+            self._marks.append(mark)
         self.heard_us = now
-        self._pass_up(now, frame[:HEADER_BYTES] + plain, level)
+        self._pass_up(now, plain, level)
+
+    def _open_otherwise(self, now: int, frame: bytes) -> "Opened | None":
+        node = self.node
+        opened = node.keys.open(now, frame) if node.keys else None
+        if not opened:
+            node.count("forged_frames")
+            for layer in node.layers if len(frame) >= HEADER_BYTES + OVERHEAD else ():
+                layer.on_stranger(now, frame)
+        return opened
 
     def _make_room(self, now: int) -> bool:
         """Only silence frees a place, so a burst of replays cannot push a live neighbour out."""
-        if now >= self._sweep_at:
-            self._sweep_at = now + _SWEEP_US
-            sources, marks = self._sources, self._marks
-            self._sources, self._marks = b"", []
-            for mark in marks:
-                if mark & 1:
-                    self._sources += sources[:_SOURCE]
-                    self._marks.append(mark - 1)
-                sources = sources[_SOURCE:]
+        self._sweep_at = now + _SWEEP_US
+        sources, marks = self._sources, self._marks
+        self._sources, self._marks = b"", []
+        for mark in marks:
+            if mark & 1:
+                self._sources += sources[:_SOURCE]
+                self._marks.append(mark - 1)
+            sources = sources[_SOURCE:]
         return len(self._marks) < _TRACKED
+
+
+@remembered
+def opened_by(ccm: "Ccm", frame: bytes) -> "Opened | None":
+    """An authentic frame's source, its counter as a mark, and the frame as its sender's layers made it."""
+    plain = ccm.open(frame[:_NONCE_END], frame[_NONCE_END:])
+    if plain is None:
+        return None
+    return frame[1:7], frame[7] << 17 | frame[8] << 9 | frame[9] << 1 | 1, frame[:HEADER_BYTES] + plain
 
 
 def _field(number: int) -> bytes:

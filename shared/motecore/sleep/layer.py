@@ -1,15 +1,13 @@
 """A waking: it opens when the leader is heard or due, and closes once no follower has more to send."""
 
-import struct
-
-from ..frame import BROADCAST, HEADER_BYTES, VERSION, sender_of
-from ..layer import Wrapper
+from ..frame import BROADCAST, sender_of
+from ..layer import Layer, Wrapper
 from ..port import NEVER
 from .followers import Followers
 from .leader import Leader
 from .schedule import Schedule
 from .search import LOST, Search
-from .trailer import FORMAT, MARK, MORE, NEWS, NO_ROUTE, OVERHEAD, PRESENT, PROBE, REMINDER, News
+from .trailer import MORE, NEWS, NO_ROUTE, OVERHEAD, PRESENT, PROBE, REMINDER, News, taken_apart, with_trailer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -84,6 +82,7 @@ class Sleep(Wrapper):
 
     def start(self, now: int) -> None:
         node, schedule = self.node, self.schedule
+        self._wakers = [layer for layer in node.layers if type(layer).on_waking is not Layer.on_waking]
         if node.is_sink:
             return
         first_us = node.config.get("app", {}).get("first_us", node.rng.below(schedule.period_us))
@@ -157,24 +156,20 @@ class Sleep(Wrapper):
                 is_kept or self._backlog() > (packet.count if packet else 0)
             )
         flags = self._news.digest | MORE * self._said_more
-        trailer = struct.pack(FORMAT, self.schedule.gap(at_us), self.leader, depth, flags)
-        self._send(bytes((frame[0] ^ MARK,)) + frame[1:] + trailer, at_us)
+        self._send(with_trailer(frame, self.schedule.gap(at_us), self.leader, depth, flags), at_us)
 
     def _on_frame(self, now: int, frame: bytes, level: "int | None") -> None:
-        node, size = self.node, len(frame) - OVERHEAD
-        if size < HEADER_BYTES or (frame[0] ^ MARK) >> 6 != VERSION:
+        node, parts = self.node, taken_apart(frame)
+        if not parts:
             node.count("bad_frames")
             return
-        gap, their_leader, depth, flags = struct.unpack_from(FORMAT, frame, size)
-        frame = bytes((frame[0] ^ MARK,)) + frame[1:size]
+        frame, sender, gap, their_leader, depth, flags = parts
         if node.is_sink:
             self._pass_up(now, frame, level)
             is_lost = depth == NO_ROUTE and frame[0] == PRESENT.kind
             if (is_lost or (depth == 1 and flags & NEWS != self._news.digest)) and not node.mac.queue:
                 self.show_presence(now)
             return
-        sender, route = sender_of(frame), self._route
-        began_us = now - node.airtime_us(size)
         if their_leader == node.id:
             self.followers.heard(sender, flags & MORE)
             self._stay(now, _RETRIES)
@@ -185,15 +180,17 @@ class Sleep(Wrapper):
         elif their_leader == BROADCAST and depth == NO_ROUTE and self._calls and self._calls.heeds(now):
             self._stay(now, _STAY_SLOTS)
         is_stranger = their_leader != node.id and sender != self.leader
-        if is_stranger and self.search.is_looking() and route.admits(depth, began_us, gap):
-            if route.weigh(now, frame, level, self._pass_up):
-                self._heard_leader(now, began_us, gap, depth, flags, True)
-            return
+        if is_stranger and self.search.is_looking():
+            began_us = now - node.airtime_us(len(frame))
+            if self._route.admits(depth, began_us, gap):
+                if self._route.weigh(now, frame, level, self._pass_up):
+                    self._heard_leader(now, began_us, gap, depth, flags, True)
+                return
         self._pass_up(now, frame, level)
         if sender == self.leader or not (depth or self._follows):
             if depth and frame[0] != REMINDER.kind:  # or each would keep the other awake
                 self._stay(now, 0)
-            self._heard_leader(now, began_us, gap, depth, flags, False)
+            self._heard_leader(now, now - node.airtime_us(len(frame)), gap, depth, flags, False)
 
     def _heard_probe(self, now: int, frame: bytes, level: "int | None") -> None:
         if sender_of(frame) in self.followers.absences and not self.node.mac.queue:
@@ -283,7 +280,7 @@ class Sleep(Wrapper):
             self._wait_until += 2 * self.schedule.widest_us * bool(self.followers.learning)
         held = list(node.routing.held()) if self._reaches_leader else []
         self._first_key = held[0].key if held else b""
-        for layer in node.layers:
+        for layer in self._wakers:
             layer.on_waking(now, True)
         if self._introduces and not (self._probe(now) or held):
             node.routing.advertise(now)
@@ -346,7 +343,7 @@ class Sleep(Wrapper):
         self._state, self._probes, self.followers.awaited = _ASLEEP, 0, []
         self._is_regular = self._said_more = False
         self._timer.start(schedule.wakes_us(now, route.is_relayed()))
-        for layer in node.layers:
+        for layer in self._wakers:
             layer.on_waking(now, False)
         if not self.search.is_on():
             sample_us = (

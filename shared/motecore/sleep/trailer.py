@@ -1,7 +1,10 @@
 """What every frame of a sleeping field ends with, and the frames that are little more than that."""
 
-from ..frame import Frame
+import struct
+
+from ..frame import HEADER_BYTES, VERSION, Frame, sender_of
 from ..frame.kinds import SLEEP
+from ..memo import remembered
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +25,20 @@ PROBE = Frame(SLEEP + 1, "probe")  # from such a mote that has not heard its lea
 REMINDER = Frame(SLEEP + 2, "reminder")  # tells a leader to wait on, or that it need not
 
 _ASKS = 3  # for news, in a waking that brings none
+
+
+def with_trailer(frame: bytes, gap: int, leader: int, depth: int, flags: int) -> bytes:
+    return bytes((frame[0] ^ MARK,)) + frame[1:] + struct.pack(FORMAT, gap, leader, depth, flags)
+
+
+@remembered
+def taken_apart(frame: bytes) -> "tuple[bytes, int, int, int, int, int] | None":
+    """The frame without its trailer, its sender, and the trailer's fields. None if it has no trailer."""
+    size = len(frame) - OVERHEAD
+    if size < HEADER_BYTES or (frame[0] ^ MARK) >> 6 != VERSION:
+        return None
+    inner = bytes((frame[0] ^ MARK,)) + frame[1:size]
+    return (inner, sender_of(frame)) + struct.unpack_from(FORMAT, frame, size)
 
 
 class News:

@@ -10,6 +10,7 @@ Flash holds the tickets, `key` and `next_key`, so no record of what a node store
 from ..frame import BadFrame, kind_of, sender_of
 from ..frame.kinds import OFFER, REKEY
 from ..layer import Layer
+from ..security.link import opened_by
 from .wire import ACCEPTED, DONE, KEY, KNOCK, NOT_OURS, REKEY_BYTES, STALE, number_of, tell
 
 TYPE_CHECKING = False
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
     from ..node import Node
     from ..security.ccm import Ccm
+    from ..security.link import Opened
 
     class KeysSettings(TypedDict):
         key: str  # its own, in hexadecimal. With none, it takes no ticket
@@ -64,14 +66,14 @@ class Keys(Layer):
         if number_of(coming) > self._number and (key := self._unsealed(coming)):
             self._expect(coming, key)
 
-    def open(self, now: int, nonce: bytes, sealed: bytes) -> "bytes | None":
+    def open(self, now: int, frame: bytes) -> "Opened | None":
         """For the link: a frame that is not under the key in use."""
         if not (self._other and (self._next or now < self._former_until)):
             return None
-        plain = self._other.open(nonce, sealed)
-        if plain is not None and self._next:
+        opened = opened_by(self._other, frame)
+        if opened and self._next:
             self._switch(now)
-        return plain
+        return opened
 
     def on_stranger(self, now: int, frame: bytes) -> None:
         node = self.node

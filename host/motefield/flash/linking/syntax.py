@@ -8,6 +8,7 @@ Facts = Mapping[str, bool | None]  # attributes of the `Node` that never change
 
 _NODE = ("node", "_node")
 _EXITS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
+_MEMO = "motecore.memo"
 _BLOCKS = ("body", "handlers", "orelse", "finalbody")
 
 
@@ -72,6 +73,7 @@ class _Simplifier(ast.NodeTransformer):
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         node.returns = None
+        node.decorator_list = [one for one in node.decorator_list if ast.unparse(one) != "remembered"]
         was_generator = _yields(node)
         self.generic_visit(node)
         if was_generator and not _yields(node):
@@ -95,9 +97,9 @@ class _Simplifier(ast.NodeTransformer):
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST | None:
         return node.value and self.visit_Assign(ast.Assign([node.target], node.value, lineno=node.lineno))
 
-    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST:
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST | None:
         node.module, node.level = imported_from(node, self._package), 0
-        return node
+        return None if node.module == _MEMO else node
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         return ast.Constant(False) if node.id == "TYPE_CHECKING" else node
