@@ -10,7 +10,16 @@ if TYPE_CHECKING:
 
 
 class Link:
-    __slots__ = ("__dict__", "airtime_us", "mtu", "own_csma", "reach_us", "sensitivity", "turnaround_us")
+    __slots__ = (
+        "__dict__",
+        "airtime_us",
+        "mtu",
+        "own_csma",
+        "reach_us",
+        "round_trip_us",
+        "sensitivity",
+        "turnaround_us",
+    )
 
     def __init__(self, settings: "Settings") -> None:
         self.mtu: int = settings["mtu"]  # the longest frame, in bytes
@@ -18,6 +27,7 @@ class Link:
         self.reach_us: int = settings["reach_us"]  # propagation over that range
         self.late_us: int = settings.get("late_us", 0)  # the most that a busy board delays a send or a stamp
         self.turnaround_us: int = settings["turnaround_us"]  # the least from hearing a frame to sending one
+        self.round_trip_us = 2 * (self.reach_us + self.turnaround_us)  # what an answer takes, but for airtime
         self.sensitivity: int = settings.get("sensitivity", 0)  # the weakest useful level, tenths of a dBm
         self.channels: int = settings.get("channels", 1)
         self.has_level: bool = settings.get("has_level", False)  # frames come with an RSSI

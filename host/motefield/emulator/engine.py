@@ -100,7 +100,8 @@ class Engine:
                     if type(frame) is Burst:
                         self.pings.heard(index, frame)
                     else:
-                        nodes[index].on_frame(clocks[0], frame, a if has_level else None)
+                        on_frame = nodes[index].on_frame
+                        on_frame(clocks[0], frame, a if has_level else None)
                 elif kind == ALARM:
                     nodes[index].on_alarm(clocks[0], a)
                 elif kind == SENT:
@@ -113,7 +114,10 @@ class Engine:
                     self.receptions += a
                     frame = frames[slot]
                     for index, now, level in zip(receivers[:a], clocks, levels):  # noqa: B905
-                        nodes[index].on_frame(now, frame, level)
+                        on_frame = nodes[
+                            index
+                        ].on_frame  # it is no method, and CPython is slow to find that out
+                        on_frame(now, frame, level)
                 elif kind == SENSED:
                     nodes[index].on_sensed(clocks[0], b != 0, a if has_level else None)
                 elif kind == IDLE:

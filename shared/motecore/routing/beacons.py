@@ -6,7 +6,7 @@ if enough neighbours have meanwhile offered as good a cost.
 """
 
 from ..port import NEVER
-from .gradient import HOP, NO_COST, TICK_SHIFT, fee
+from .gradient import HOP, NO_COST, TICK_SHIFT, fee, weakness_at
 from .plus_frames import ASK, HELLO
 
 TYPE_CHECKING = False
@@ -129,7 +129,7 @@ class Beacons:
         if now - self._stated_at < min(8 * self.window_us << self._ignored_offers, self._most_us):
             return
         own = fee(self._node.energy)
-        gain = price - self._routing.cost(now) - gradient.weakness(level)
+        gain = price - self._routing.cost(now) - weakness_at(level, self._node.link.sensitivity)
         if 16 * gain > 3 * own:
             self._ignored_offers = min(self._ignored_offers + 1, 20)
             self._plan(now, self.window_us * own // (own + 4 * gain), 1)  # the best offer tends to come first

@@ -8,6 +8,8 @@ A neighbour that charges a hop more than we lately did may be counting on us, by
 date. So it is not chosen until our higher cost, or our loss of a route, has had time to spread.
 """
 
+from ..memo import remembered
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..node import Node
@@ -41,6 +43,13 @@ def fee(energy: int) -> int:
     return HOP * 295 // (energy + 40)
 
 
+@remembered
+def weakness_at(level: "int | None", sensitivity: int) -> int:
+    """The sixteenths of a retry that a frame's level predicts."""
+    short = 0 if level is None else min(_MOST_SHORT, sensitivity + _SAFE_MARGIN - level)
+    return short * short // 100 if short > 0 else 0
+
+
 class Gradient:
     def __init__(self, node: "Node") -> None:
         self._node = node
@@ -57,29 +66,31 @@ class Gradient:
         self.floor = 0  # no price is below this, so our cost is above it
         self._fee = HOP
         self._rival = 0  # no neighbour but `next_hop` has a price below this. Time only raises prices
+        self._bar = NO_COST  # in a still crowd, a price that has been found too high for a place in the table
         self._ranked = -1  # the tick of the last ranking, or -1 if an entry has changed since
 
     def set_crossing(self, crossing_us: int) -> None:
         self._crossing = crossing_us and max(1, crossing_us >> TICK_SHIFT)
         self._ranked = self._rival = -1
-
-    def weakness(self, level: "int | None") -> int:
-        short = 0 if level is None else min(_MOST_SHORT, self._node.link.sensitivity + _SAFE_MARGIN - level)
-        return short * short // 100 if short > 0 else 0
+        self._bar = NO_COST
 
     def hear(self, now: int, peer: int, cost: int, level: "int | None") -> None:
         entries = self.entries
         entry = entries.get(peer)
-        weakness = 0 if level is None else self.weakness(level)
+        if not entry and cost >= self._bar:
+            return
+        weakness = 0 if level is None else weakness_at(level, self._node.link.sensitivity)
         tick = now >> TICK_SHIFT
         if entry:
-            if not self._node.sleeps and self.drift and (peer == self.used or entry[_MISSES]):
+            if not self._node.sleeps and (peer == self.used or entry[_MISSES]) and self.drift:
                 self.drift.heard(tick, tick - entry[_HEARD], entry[_MISSES])
+            if cost > entry[_COST]:
+                self._bar = NO_COST
             entry[_COST] = cost
             entry[_HEARD] = tick
             entry[_WEAKNESS] = weakness = (entry[_WEAKNESS] + weakness) >> 1
             entry[_MISSES] = 0
-        elif cost == NO_COST or peer == self._node.id or self._node.is_sink:
+        elif cost + weakness >= self._bar or peer == self._node.id or self._node.is_sink:
             return
         elif len(entries) < _SIZE or self._make_room(now, peer, cost + weakness + _SWITCH):
             entries[peer] = [cost, tick, weakness, 0, 0]
@@ -88,18 +99,20 @@ class Gradient:
         self._ranked = -1
         if cost < self.floor:
             self.floor = cost
-        if peer != self.next_hop and cost < self._rival:
+        if cost < self._rival and peer != self.next_hop:
             self._rival = min(self._rival, cost + weakness + _SWITCH * (peer != self.used))
 
     def _make_room(self, now: int, peer: int, price: int) -> bool:
         """Forget the costliest neighbour, if a new one is cheaper and could become the next hop."""
         sleep = self._node.sleep
-        if peer not in (sleep.leader, sleep.candidate) if sleep else price >= self.rank(now) + HOP:
-            return False
-        highest, costliest = max([(self._price(one, now >> TICK_SHIFT), one) for one in self.entries])
-        if price < highest:
-            del self.entries[costliest]
-        return price < highest
+        if peer in (sleep.leader, sleep.candidate) if sleep else price < self.rank(now) + HOP:
+            highest, costliest = max([(self._price(one, now >> TICK_SHIFT), one) for one in self.entries])
+            if price < highest:
+                del self.entries[costliest]
+                return True
+        if not (self._node.sleeps or self._crossing):
+            self._bar = price - _SWITCH
+        return False
 
     def state(self, now: int, cost: int, spread_us: int) -> None:
         """Neighbours are being told this cost. Those behind us all know it within `spread_us`."""
@@ -141,6 +154,8 @@ class Gradient:
         most = _MOST_CONGESTION // 2 if self._node.sleeps else _MOST_CONGESTION  # a pause must fit a waking
         if self.congestion or self.used != self.next_hop:
             self._rival = 0
+        if not answered:
+            self._bar = NO_COST
         self.congestion = self.congestion * 5 // 8 if answered else min(self.congestion + 2, most)
         entry = self.entries.get(self.used)
         if entry:

@@ -6,6 +6,7 @@ This is the half that takes packets and answers for them; `sender` has the other
 """
 
 from ..frame.packet import KEY_BYTES, LEAST_BYTES, unpack
+from ..memo import remembered
 from ..port import NO_ROUTE, QUEUE_FULL, TOO_LONG
 from .custody import DUPLICATE, LOOPED
 from .gradient import HOP, NO_COST, fee
@@ -31,8 +32,16 @@ _RELAYED = 12  # room for others' packets
 _ALARM_ROOM = 16  # beyond that
 
 
+@remembered
+def _read_data(frame: bytes) -> "tuple[int, int, int, int, int, bytes, bool]":
+    """Its sender, cost, price paid, hops, next hop and key, and whether the packet is all there."""
+    _, sender, cost, hops, energy, next_hop = DATA.unpack(frame)
+    is_whole = len(frame) >= _HEAD + LEAST_BYTES
+    return sender, cost, cost - fee(energy), hops, next_hop, frame[_HEAD:_KEY_END], is_whole
+
+
 class EerfqPlus(Sender):
-    __slots__ = ("_frame", "_frame_at")
+    __slots__ = ("_frame", "_frame_at", "_has_turns")
     head_bytes = _HEAD
     sleeps = True
 
@@ -41,6 +50,8 @@ class EerfqPlus(Sender):
         self._capacity = settings.get("queue", 32)
         self._frame = b""  # the last whole data frame heard, whoever it was for
         self._frame_at = 0
+        if not node.sleeps:
+            self._has_turns = node.mac.latency_us(0) > 0  # which keep us clear of others' answers
         self._owed = b""  # at a sink: the keys that it had no duty cycle left to acknowledge
         node.handle(DATA.kind, _KEY_END, self._heard_data)
         node.handle(ACK.kind, _ACK_BYTES, self._heard_ack)
@@ -101,16 +112,15 @@ class EerfqPlus(Sender):
 
     def _heard_data(self, now: int, frame: bytes, level: "int | None") -> None:
         node = self.node
-        if len(frame) >= _HEAD + LEAST_BYTES:
+        sender, cost, price, hops, next_hop, key, is_whole = _read_data(frame)
+        if is_whole:
             self._frame = frame
             self._frame_at = now
             if node.is_sink:
                 self._custody.deliver(now, node.packet_in(now, frame, _HEAD))
-        _, sender, cost, hops, energy, next_hop = DATA.unpack(frame)
         if next_hop == node.id:
             self.gradient.hear(now, sender, NO_COST, level)  # its route is through us
             self.beacons.was_chosen()
-            key = frame[_HEAD:_KEY_END]
             ack_bytes = _ACK_BYTES + len(self._owed)
             if node.duty_cycle_allows(now, ack_bytes) or (
                 frame is self._frame
@@ -124,12 +134,14 @@ class EerfqPlus(Sender):
                 ]
             return
         self.learn(now, sender, cost, level)
-        if node.sleeps or not node.mac.latency_us(0):  # a MAC with turns keeps us clear of the answer
-            self._quiet_until = max(self._quiet_until, now + self._answer_us(len(frame)) * 3 // 4)
+        if node.sleeps or not self._has_turns:
+            answered_us = now + self._answer_us(len(frame)) * 3 // 4
+            if answered_us > self._quiet_until:
+                self._quiet_until = answered_us
         if self._custody.packets:
-            self._heard_of(now, frame[_HEAD:_KEY_END], hops)
+            self._heard_of(now, key, hops)
         if cost < NO_COST:
-            self.beacons.overheard(now, cost - fee(energy), level)
+            self.beacons.overheard(now, price, level)
 
     def _offered(self, now: int, sender: int, key: bytes, hops: int) -> None:
         """Take a packet and say so, or refuse it with a hello."""

@@ -299,10 +299,10 @@ class Sender(Routing):
     def _answer_us(self, size: int) -> int:
         """From the end of a data frame to the end of its usual answer."""
         node = self.node
-        link, frame_us = node.link, node.airtime_us(size)
+        frame_us = node.airtime_us(size)
         if frame_us >= _DEAR * self._ack_us:
             size, frame_us = _ACK_BYTES, self._ack_us
-        return 2 * (link.reach_us + link.turnaround_us) + node.mac.latency_us(size) + frame_us
+        return node.link.round_trip_us + node.mac.latency_us(size) + frame_us
 
     def _gap_us(self, hops: int) -> int:
         """A random pause, of at least so many hops' time. It doubles with each 4 of congestion."""
