@@ -22,7 +22,7 @@ def command(
     settings: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Find the motes that are out of reach or hang on one relay, and the fewest relays that cure them.
+    """Find the motes that have no reliable path or depend on one relay, and the fewest relays that cure them.
 
     DIR/nodes.csv has the nodes with those relays. With --links, the channel is fitted to the measured levels.
     """

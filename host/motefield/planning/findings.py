@@ -10,7 +10,7 @@ _MOST_NAMED = 12
 
 def findings(summary: dict[str, Any]) -> dict[str, str]:
     rows = {
-        "Sound links": f"those with a margin of {summary['margin_db']:g} dB as predicted, or good as measured"
+        "Reliable links": f"those predicted to have {summary['margin_db']:g} dB to spare, or measured as good"
     }
     rows |= _weak(summary)
     relays, least = summary["relays"], summary["least_relays"]
@@ -60,7 +60,7 @@ def _weak(points: dict[str, Any]) -> dict[str, str]:
     hanging = [f"{_some(group['motes'])} on node {group['on']}" for group in points["hanging"]]
     far = points["out_of_reach"]
     return {
-        "Out of reach": f"node{'s' * (len(far) > 1)} {_some(far)}" if far else "none",
+        "No reliable path": f"node{'s' * (len(far) > 1)} {_some(far)}" if far else "none",
         "On one relay": _some(hanging, "; "),
     }
 

@@ -18,7 +18,7 @@ def plan_page(site: Site) -> str:
     summary = site.summary()
     hanging = {mote for group in summary["hanging"] for mote in group["motes"]}
     parts: list[Part] = [
-        Tile("Out of reach", f"{len(summary['out_of_reach']):,}", "motes, as the field stands"),
+        Tile("No reliable path", f"{len(summary['out_of_reach']):,}", "motes, as the field stands"),
         Tile("On one relay", f"{len(hanging):,}", "motes that one loss would cut off"),
         Tile("Relays to add", f"{len(site.relays):,}"),
         _map(site),
@@ -34,7 +34,7 @@ def _map(site: Site) -> Plot:
     groups = (
         ("sink", set(np.flatnonzero(site.sinks).tolist()), "#000", "square"),
         ("new relay", set(site.relays), PALETTE[3], "star"),
-        ("out of reach", set(site.before[None]), PALETTE[1], "x"),
+        ("no reliable path", set(site.before[None]), PALETTE[1], "x"),
         ("on one relay", hanging, PALETTE[4], "diamond"),
         ("other node", set(range(len(site.ids))), PALETTE[0], "circle"),
     )
@@ -44,7 +44,7 @@ def _map(site: Site) -> Plot:
     traces.append(
         {
             "mode": "lines",
-            "name": "sound link",
+            "name": "reliable link",
             "x": x,
             "y": y,
             "line": {"color": "#555", "width": 1},

@@ -6,7 +6,7 @@ best so far meets the bound.
 """
 
 import math
-import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +15,13 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from ..channels.model import Floats
-from .graph import Break, Mask, breaks
+from .graph import Break, Mask, Network
 
 _MOST_ROUNDS = 100
 _PATIENCE = 25  # rounds in a row that bring the answer and its bound no nearer
-_LONGEST_S = 10
+# Work is limited by counts, since a limit on time would give each computer its own answer.
+_MOST_CUTS = 5_000  # summed over the rounds
+_MOST_BRANCHES = 5  # of each programme
 _STEP = 1e-5  # the cost of a hop that needs no new relay
 _MOST_MOVES = 60  # places that are tried for each relay, to give it more margin
 
@@ -32,15 +34,14 @@ class Choice(NamedTuple):
 def fewest_relays(spare_db: Floats, members: int, sinks: Mask, needy: Mask) -> Choice:
     """Nodes are linked where `spare_db` is 0 or more. Those after the `members` are candidates."""
     search = _Search(spare_db >= 0, members, sinks, needy)
-    deadline = time.monotonic() + _LONGEST_S
     best, least = search.pruned(search.mended(search.fixed)), 0
     doubts: list[int] = []  # before each round: how many relays might be spared
     for _ in range(_MOST_ROUNDS):
         doubts.append(best.sum() - members - least)
         is_stuck = doubts.count(doubts[-1]) > _PATIENCE
-        if doubts[-1] <= 0 or is_stuck or (left_s := deadline - time.monotonic()) <= 0:
+        if doubts[-1] <= 0 or is_stuck or search.cuts_solved > _MOST_CUTS:
             break
-        start, bound = search.relaxed(left_s / 3)
+        start, bound = search.relaxed()
         least = max(least, bound)
         if best.sum() - members > least:
             best = min(best, search.pruned(search.mended(start)), key=np.count_nonzero)
@@ -51,30 +52,30 @@ def fewest_relays(spare_db: Floats, members: int, sinks: Mask, needy: Mask) -> C
 class _Search:
     def __init__(self, linked: Mask, members: int, sinks: Mask, needy: Mask) -> None:
         self._linked, self._sinks, self._needy = linked, sinks, needy
+        self._network = Network(linked, sinks)
         self._graph = csr_array(linked, dtype=float)
         self.fixed = np.arange(len(linked)) < members
+        self.cuts_solved = 0
         self._cuts: dict[bytes, int] = {}  # a mask of candidates, and how many of them it takes
         self._incurable: dict[int | None, Mask] = {}  # even with every candidate
-        self._sound = needy.copy()
-        for lost, stranded in breaks(linked, np.ones(len(linked), bool), sinks):
+        self._curable = needy.copy()
+        for lost, stranded in self._network.breaks():
             self._incurable[lost] = stranded | self._incurable.get(lost, False)
-            self._sound &= ~stranded
+            self._curable &= ~stranded
 
-    def faults(self, present: Mask) -> list[Break]:
+    def faults(self, present: Mask) -> Iterator[Break]:
         """The breaks that relays could cure, each with the motes that it strands."""
         wanted = self._needy & ~self._incurable.get(None, np.False_)
-        found = [
-            Break(lost, stranded & wanted & ~self._incurable.get(lost, np.False_))
-            for lost, stranded in breaks(self._linked, present, self._sinks)
-        ]
-        return [fault for fault in found if fault.stranded.any()]
+        for lost, stranded in self._network.breaks(present):
+            if (motes := stranded & wanted & ~self._incurable.get(lost, np.False_)).any():
+                yield Break(lost, motes)
 
     def mended(self, present: Mask) -> Mask:
         present = present.copy()
-        while faults := self.faults(present):
-            lost, stranded = faults[0]
+        while fault := next(self.faults(present), None):
+            lost, stranded = fault
             mote = int(stranded.argmax())
-            needed = 2 if self._sound[mote] and (lost is None or not self.fixed[lost]) else 1
+            needed = 2 if self._curable[mote] and (lost is None or not self.fixed[lost]) else 1
             outward, came_from = self._new_relays([mote], present, lost)
             inward, _ = self._new_relays(np.flatnonzero(self._sinks).tolist(), present, lost)
             node = int(np.where(self._sinks, outward, np.inf).argmin())
@@ -97,9 +98,10 @@ class _Search:
         counts, came_from, _ = dijkstra(self._graph, indices=starts, return_predecessors=True, min_only=True)
         return counts, came_from
 
-    def relaxed(self, most_s: float) -> tuple[Mask, int]:
+    def relaxed(self) -> tuple[Mask, int]:
         """The fewest relays that fill the cuts known so far, and a bound on their number."""
         cuts = np.array([np.frombuffer(cut, bool) for cut in self._cuts])
+        self.cuts_solved += len(cuts)
         _, first, alike = np.unique(cuts, axis=1, return_index=True, return_inverse=True)
         ones = np.ones(len(first))  # candidates that lie in the same cuts are one variable
         result = milp(
@@ -107,7 +109,7 @@ class _Search:
             integrality=ones.astype(int),
             bounds=Bounds(0, np.minimum(np.bincount(alike), 2)),
             constraints=LinearConstraint(cuts[:, first].astype(float), list(self._cuts.values())),
-            options={"time_limit": most_s},
+            options={"node_limit": _MOST_BRANCHES},
         )
         present = self.fixed.copy()
         if result.x is None:
@@ -122,7 +124,7 @@ class _Search:
         present = present.copy()
         for relay in np.flatnonzero(present & ~self.fixed):
             present[relay] = False
-            present[relay] = bool(self.faults(present))
+            present[relay] = any(self.faults(present))
         return present
 
     def strengthened(self, present: Mask, spare_db: Floats) -> Mask:
@@ -135,7 +137,7 @@ class _Search:
             for place in [*np.argsort(-weakest_db, kind="stable")[:_MOST_MOVES], relay]:
                 if not present[place]:
                     present[place] = True
-                    if not self.faults(present):
+                    if not any(self.faults(present)):
                         break
                     present[place] = False
         return present

@@ -8,7 +8,7 @@ import numpy as np
 from ..channels.model import Floats
 from ..protocols.locate import LOCATING
 from ..scenario.terrain import origin_of
-from .graph import Mask, breaks
+from .graph import Mask, Network
 from .margins import Margins
 from .places import candidates
 from .relays import fewest_relays
@@ -52,8 +52,8 @@ class Site:
         return terrain.degrees(self.places) if terrain and self.plan.has_places else None
 
     def reached(self) -> Mask:
-        found = breaks(self.spare_db >= 0, np.ones(len(self.ids), bool), self.sinks)
-        return ~found[0].stranded if found and found[0].lost is None else np.ones(len(self.ids), bool)
+        first = next(Network(self.spare_db >= 0, self.sinks).breaks(), None)
+        return ~first.stranded if first and first.lost is None else np.ones(len(self.ids), bool)
 
     def summary(self) -> dict[str, Any]:
         def weak(points: dict[int | None, list[int]]) -> dict[str, Any]:
@@ -94,7 +94,7 @@ class Site:
     def _weak_points(self) -> dict[int | None, list[int]]:
         """The motes that each node's loss would strand, and under None those that are stranded already."""
         points: dict[int | None, list[int]] = {None: []}
-        for lost, stranded in breaks(self.spare_db >= 0, np.ones(len(self.ids), bool), self.sinks):
+        for lost, stranded in Network(self.spare_db >= 0, self.sinks).breaks():
             if motes := np.flatnonzero(stranded & self._needy).tolist():
                 points[lost] = sorted(points.get(lost, []) + motes)
         return points
@@ -103,10 +103,15 @@ class Site:
         count, places = len(self.ids), candidates(self.margins)
         spare_db = self.margins.spare_among(places)
         sinks, needy = (np.pad(mask, (0, len(places))) for mask in (self.sinks, self._needy))
-        relays, self.least_relays = fewest_relays(spare_db, count, sinks, needy)
-        kept = [*range(count), *relays]
+        # Where no other place offers a way round a node, a relay may stand beside it.
+        cut = {lost for lost, stranded in Network(spare_db >= 0, sinks).breaks() if (stranded & needy).any()}
+        tried = np.array([*range(len(sinks)), *sorted(lost for lost in cut if lost is not None)])
+        sinks, needy = (np.pad(mask, (0, len(tried) - len(mask))) for mask in (sinks, needy))
+        relays, self.least_relays = fewest_relays(spare_db[np.ix_(tried, tried)], count, sinks, needy)
+        chosen = [*range(count), *relays]
+        kept = tried[chosen]
         self.places = np.vstack([self.places, places])[kept]
-        self.spare_db, self.sinks, self._needy = spare_db[np.ix_(kept, kept)], sinks[kept], needy[kept]
+        self.spare_db, self.sinks, self._needy = spare_db[np.ix_(kept, kept)], sinks[chosen], needy[chosen]
         added = [max(self.ids) + number for number in range(1, len(relays) + 1)]
         self.ids += added
         self.names += [f"relay {node}" for node in added]

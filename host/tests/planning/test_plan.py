@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from sites import hill
 
 import motefield
-from motefield.planning.graph import breaks
+from motefield.planning.graph import Network
 from motefield.planning.relays import fewest_relays
 
 DISC = {"link.kind": "disc", "link.speed_mps": 3e8, "link.range_m": 100, "energy.model": "given"}
@@ -40,7 +40,7 @@ def random_field(seed, count, reach):
 def test_breaks_are_those_that_trying_each_loss_finds(seed):
     linked, everyone = random_field(seed, 25, 0.27) >= 0, np.ones(25, bool)
     found = {}
-    for lost, nodes in breaks(linked, everyone, np.arange(25) == 0):
+    for lost, nodes in Network(linked, np.arange(25) == 0).breaks():
         found.setdefault(lost, set()).update(np.flatnonzero(nodes).tolist())
     apart = stranded(linked, everyone, -1)
     expected = {None: apart} | {lost: stranded(linked, everyone, lost) - apart for lost in range(1, 25)}
@@ -86,6 +86,15 @@ def test_a_plan_names_weak_points_and_writes_a_field_that_has_none(command, file
     assert features[3]["geometry"]["coordinates"] == [9, 44.9985]
     assert rows_of(tmp_path / "plan/nodes.csv")[1]["name"] == "'=pump</script>"
     assert "pump</script>" not in (tmp_path / "plan/plan.html").read_text("utf-8")
+
+
+def test_a_relay_stands_beside_a_node_that_no_other_place_goes_round(file, tmp_path, monkeypatch):
+    monkeypatch.setattr("motefield.planning.site.candidates", lambda margins: np.array([[0.0, 500, 0]]))
+    nodes = file("x,y", "0,0", "90,0", "180,0")
+    summary = motefield.plan("greenhouse", settings=DISC, nodes=nodes, out=tmp_path / "plan").summary
+    assert [(relay["x"], relay["y"]) for relay in summary["relays"]] == [(90, 0)]
+    again = motefield.plan("greenhouse", settings=DISC, nodes=tmp_path / "plan/nodes.csv").summary
+    assert (again["nodes"], again["hanging"]) == (4, [])
 
 
 def test_a_trace_without_places_gives_its_weak_points(file, tmp_path):
