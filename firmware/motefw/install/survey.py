@@ -107,6 +107,7 @@ def survey(mark: bytes) -> None:
         "node": config and config["node"]["id"],
         "board": config and config["board"]["name"],
         "firmware": config and config["firmware"],
+        "is_bridge": bool(config and "bridge" in config["node"]),
         "has_booted": _read("motefield/state/boot") is not None,
         "has_readings": any(_holds_records(journal) for journal in ("log", "queue", "emitted")),
         "slots": [_slot(one) for one in (config, other) if one and one.get("field") == config.get("field")],

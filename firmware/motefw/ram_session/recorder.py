@@ -27,8 +27,6 @@ def run(slot: str) -> None:
 def _introduce(slot: str) -> None:
     """Tell the node's settings and what its modules are. No key leaves the board."""
     config = load_config(slot)["node"]
-    if "bridge" in config:
-        raise ValueError("a recording holds one node, and a bridge has two")
     key = config.get("security", {}).pop("key", None)
     config.get("keys", {}).pop("key", None)
     check = key and _digest(b"motefield key check " + bytes.fromhex(key))

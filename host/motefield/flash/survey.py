@@ -31,6 +31,7 @@ class Survey:
     node: int | None
     board: str | None
     firmware: str | None
+    is_bridge: bool
     has_booted: bool
     has_readings: bool  # in its log or a queue
     slots: list[dict[str, Any]]  # the active one first

@@ -52,8 +52,6 @@ class Bridge(Description):
             raise ValueError(
                 f"aggregation.scheme: {below.aggregation.label} cannot cross a bridge. Choose another."
             )
-        if below.locate:
-            raise ValueError("locate.method: a field with a bridge cannot locate. Leave the key out.")
         if getattr(below.mac.own or below.mac.layer, "pause_at", None) is not Mac.pause_at:
             raise ValueError(
                 f'mac.protocol: a bridge is too busy for the slots of {below.mac.label}. Set it to "auto".'

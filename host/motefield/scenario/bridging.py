@@ -73,14 +73,22 @@ def _either(scenario: Scenario) -> Scenario:
     return scenario.model_copy(update={"above": None, "faults": []})
 
 
-def _check(plan: "Plan", above: AboveSettings, bridges: list[Member]) -> None:
-    scenario = plan.scenario
-    if scenario.link.file or above.link.file or above.link.model:
-        raise ValueError("a bridge takes no link.file, above.link.file or above.link.model. Remove it.")
+def check_bridgeable(scenario: Scenario, above: AboveSettings) -> None:
+    """It comes before the nodes are placed, so that the user mends nothing for a field that cannot be."""
+    if scenario.link.file or above.link.file:
+        raise ValueError("a field with a bridge takes no measured links. Leave out --links or link.file.")
+    if above.link.model:
+        raise ValueError("above.link.model: only the link below a bridge can be your own. Leave the key out.")
+    if scenario.locate.method != "none":
+        raise ValueError("locate.method: a field with a bridge cannot locate. Leave the key out.")
     if scenario.energy.model != "board":
         raise ValueError('energy.model: only a board file tells what two links draw. Set it to "board".')
     if above.link.kind == scenario.link.kind:
         raise ValueError(f"above.link: a bridge joins two media, and both are {above.link.kind}. Change one.")
+
+
+def _check(plan: "Plan", above: AboveSettings, bridges: list[Member]) -> None:
+    scenario = plan.scenario
     for node in set(above.nodes) - plan.by_id.keys():
         raise ValueError(f"above.nodes: the field has no node {node}. Correct the id.")
     if not any(member.role == "sink" for member in plan.members):

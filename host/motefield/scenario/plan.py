@@ -28,7 +28,7 @@ from ..protocols.description import Feature
 from ..protocols.member import Member
 from ..protocols.sps import Sps
 from ..protocols.stack import Stack
-from .bridging import tiers_of
+from .bridging import check_bridgeable, tiers_of
 from .checks import check
 from .composition import compose
 from .density import fitted_size
@@ -81,8 +81,10 @@ class Plan:
             self.packets = self.series.slots if self.packets is None else min(self.packets, self.series.slots)
         self._parts: list[Plan] = []
         self._by_factor: list[Plan] = []
-        self.trace = read_trace(scenario.link.file) if scenario.link.file else None
         try:
+            if scenario.above:
+                check_bridgeable(scenario, scenario.above)
+            self.trace = read_trace(scenario.link.file) if scenario.link.file else None
             self._link = self._as_driven(scenario.link.core())
             self.link = Link(self._link)
             self.size_m = fitted_size(scenario, self.link.range_m)

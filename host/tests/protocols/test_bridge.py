@@ -154,3 +154,21 @@ def test_a_relay_above_and_a_mote_beyond_the_bridge(tmp_path):
 def test_what_a_bridge_cannot_do_is_refused(settings, message):
     with pytest.raises(InputError, match=message):
         Plan(load("fishfarm", settings))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("plan", "plan takes one link"),
+        ("run --real 2=nowhere", "--real takes a field of one link"),
+        ("run --set locate.method=posterior", "cannot locate"),
+        ("run --links links.csv", "no measured links"),
+        ("run --set above.link.file=links.csv", "no measured links"),
+        ("run --set energy.model=given", "only a board file"),
+    ],
+)
+def test_commands_refuse_a_bridge_for_what_it_is(arguments, message, command, file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    file("from,to,pdr", "1,2,1", name="links.csv")
+    status, said = command(*arguments.split(), "fishfarm", "--out", "out")
+    assert (status, message in said, (tmp_path / "out").exists()) == (2, True, False), said

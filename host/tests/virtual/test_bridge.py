@@ -3,6 +3,10 @@
 import pytest
 
 from motefield.bench.bench import Bench
+from motefield.console import Console
+from motefield.scenario.files import load
+from motefield.scenario.plan import Plan
+from motefield.virtual.field import virtual_field
 
 
 @pytest.fixture
@@ -31,3 +35,16 @@ def test_a_flat_bridge_switches_its_modem_off_and_carries_on_once_it_is_charged(
     assert [link.tuning for link in hardware.links] == [None, None]
     hardware.battery_v = hardware.board.battery.full_v
     network.wait_for_readings({2: len(network[2].samples()) + 1}, 30)
+
+
+@pytest.mark.validate
+def test_a_bridge_is_not_recorded_and_runs_on(command, tmp_path):
+    plan = Plan(load("fishfarm"))
+    with virtual_field(plan, 2, tmp_path / "virtual") as world:
+        port = world.boards[1].port
+        assert command("new", tmp_path, "--from", "fishfarm", "--region", "EU868")[0] == 0
+        assert command("flash", tmp_path / "field.toml", "--port", port, "--node", 1)[0] == 0
+        status, said = command("record", "--port", port, "--out", tmp_path / "buoy.jsonl")
+        assert (status, "is a bridge" in said, list(tmp_path.glob("*.jsonl"))) == (2, True, [])
+        with Console.open(port) as console:
+            assert console.status(60)["node"] == 1

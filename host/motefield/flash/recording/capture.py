@@ -16,7 +16,7 @@ from typing import IO
 from motecore.trace import decode, is_event
 
 from ...console import Disconnected, NoAnswer
-from ...errors import RunError
+from ...errors import InputError, RunError
 from ...files.folders import new_file
 from ..layout import ROOT
 from ..ram_session import Ended, RamSession, compiled
@@ -105,6 +105,10 @@ def _listen(
     found = session.found
     if not (found.record and found.firmware):
         raise RunError(f"{session.port} holds no firmware to record. Run motefield flash.")
+    if found.is_bridge:
+        raise InputError(
+            f"{session.port} is a bridge, which runs two nodes. A recording holds one: record a neighbour."
+        )
     session.start(_MODULE, files, writer, slot=f"{ROOT}/{found.record['slot']}")
     try:
         with _stop_requests() as stop:
