@@ -79,6 +79,7 @@ def test_the_tutorial(tmp_path):
     for column in ("delivered", "mean_delay_s"):  # as the page says: sooner, and fewer
         hops, *others = [sum(float(row[column]) for row in some) for some in runs.values()]
         assert 0 < hops < min(others)
+    assert re.search(r"^Lost at node \d+: unheard", printed, re.M)  # by `why`
     assert "1 passed" in printed
 
 

@@ -28,6 +28,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Run a grid of settings over many seeds, and compare each value with the first."""
+    from ..report import number
     from ..scenario.files import parse_settings
     from ..studies.grid import parse_vary, sweep
     from ..studies.lab import summarise
@@ -52,14 +53,16 @@ def command(
         return
     sections: dict[str, dict[str, str]] = {}
     for found in result.comparisons:
-        change = f"; {found.finding}, difference {found.difference}" if found.difference else ""
+        change = f"; difference {found.difference}: {found.finding}" if found.difference else ""
         sections.setdefault(found.measure, {})[f"  {found.where} {found.setting}"] = f"{found.value}{change}"
     for measure, rows in sections.items():
-        print(measure)
-        print_rows(rows)
+        if measure not in result.constant:
+            print(title(measure))
+            print_rows(rows)
     print("", *result.conclusion, "", sep="\n")
-    unreached = "; ".join(map(title, result.unreached))
-    ending: dict[str, object] = {"Not reached": unreached} if unreached else {}
+    same = [f"{title(measure)} {number(value)}" for measure, value in result.constant.items()]
+    left_out = {"In every run": same, "Not reached": list(map(title, result.unreached))}
+    ending: dict[str, object] = {label: "; ".join(texts) for label, texts in left_out.items() if texts}
     ending |= {
         "Runs": f"{result.ran} new, {result.reused} reused",
         "Results": result.table,

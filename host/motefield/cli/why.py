@@ -9,7 +9,9 @@ from .output import JsonOption, print_json, progress
 
 def command(
     run_dir: Annotated[Path, typer.Argument(help="A folder that `motefield run` wrote.")],
-    node: Annotated[str, typer.Option(metavar="ID|NAME", help="Whose reading.")],
+    node: Annotated[
+        str | None, typer.Option(metavar="ID|NAME", help="Whose reading [default: the first that lacks one].")
+    ] = None,
     time: Annotated[
         str | None,
         typer.Option(help="Its time, as in readings.csv [default: the first that did not arrive]."),

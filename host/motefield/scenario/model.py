@@ -245,7 +245,7 @@ class Scenario(Section):
     format: Literal[1] = 1
     """The version of this file format."""
     name: str = Field("field", max_length=100)
-    """Left out, the file's name."""
+    """Left out, the file's name, or for field.toml its folder's."""
     field_id: str | None = Field(None, min_length=1, max_length=100)
     """How boards and databases tell this field from others. Keep it once a board is flashed. Left out, the
     name stands for it."""

@@ -28,6 +28,7 @@ from . import (
 )
 from .access import NO_CAPTURE, against, joining, level, mean, means, measure, over_time, table
 from .results import Metric, Row
+from .statistics import times
 
 SLOT = "mac.protocol"
 
@@ -189,7 +190,7 @@ def _claims(by_size: Results, by_count: Results, alike: Results) -> list[Claim]:
         found = [against(results, "dpmca", rival, metric) for rival in rivals]
         return Claim(
             claim,
-            "; ".join(f"{rival}: {gain} times" for rival, gain in zip(rivals, found, strict=True)),
+            times(dict(zip(rivals, found, strict=True))),
             verdict(*(more(gain, null=1, size=size) for gain, size in zip(found, claimed, strict=True))),
         )
 

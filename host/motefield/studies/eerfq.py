@@ -9,6 +9,7 @@ from ..channels.water import thorp_loss_db
 from ..scenario.model import Scenario
 from . import Claim, Estimate, Figure, Findings, Results, Study, Table, curve_of, less, more, ratio, verdict
 from .results import Metric, Row
+from .statistics import times
 
 SLOT = "routing.protocol"
 
@@ -154,8 +155,7 @@ def _gain(groups: dict[str, Results], rival: str, metric: Metric, ours: str = "e
 
 
 def _beats(claim: str, size: float | None, cases: dict[str, Estimate]) -> Claim:
-    measured = "; ".join(f"{label}: {found} times" for label, found in cases.items())
-    return Claim(claim, measured, verdict(*(more(found, null=1, size=size) for found in cases.values())))
+    return Claim(claim, times(cases), verdict(*(more(found, null=1, size=size) for found in cases.values())))
 
 
 def _course_claims(lives: dict[str, Results], sized: Results, early: Metric) -> list[Claim]:

@@ -40,6 +40,8 @@ class Sweep:
     figures: list[Path]
     conclusion: list[str]
     """The sentences with which the report opens."""
+    constant: dict[str, float | None]
+    """The measures that are the same in every run."""
 
 
 def sweep(
@@ -79,7 +81,10 @@ def sweep(
         files["results.csv"] = csv_text([results.rows[0], *(row.values() for row in results.rows)]).encode()
     paths = out / "results.csv", out / "report.html", [out / name for name in drawn]
     said = [finding.text for finding in conclusion(analysis)]
-    return Sweep(results, analysis.comparisons(), analysis.unreached, lab.ran, lab.reused, *paths, said)
+    comparisons = analysis.comparisons()
+    return Sweep(
+        results, comparisons, analysis.unreached, lab.ran, lab.reused, *paths, said, analysis.constant
+    )
 
 
 def parse_vary(assignments: Iterable[str]) -> dict[str, list[Any]]:

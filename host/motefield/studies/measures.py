@@ -68,6 +68,8 @@ _FURTHER = {
     "measured_share": ("Measured share", "", 1, "Of the values delivered. The sink predicted the rest."),
     "mean_fix_error_m": ("Mean fix error (m)", "lower", math.inf, "From a tag's estimate to its place."),
     "fixes_within_radius": ("Fixes within their radius", "", 1, "As a share of all fixes."),
+    "recovered": ("Recovered readings", "", math.inf, "Those that came from motes' logs."),
+    "never_made": ("Readings never made", "", math.inf, "Those due while their mote was dead or off."),
     "mean_ma": ("Mean current (mA)", "lower", math.inf, "Of the busiest mote."),
     "median_mean_ma": ("Median current (mA)", "lower", math.inf, "Among the motes on batteries."),
     "worst_alarm_delay_s": ("Worst alarm delay (s)", "lower", math.inf, "From the sample to the sink."),

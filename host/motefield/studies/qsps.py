@@ -9,7 +9,6 @@ from ..scenario.model import Scenario
 from . import (
     Claim,
     Curve,
-    Estimate,
     Figure,
     Findings,
     Results,
@@ -21,6 +20,7 @@ from . import (
     verdict,
 )
 from .access import NO_CAPTURE, against, finish, level, mean, means, measure, over_time, table
+from .statistics import times
 
 SLOT = "mac.protocol"
 
@@ -158,9 +158,6 @@ def _claims(by_rate: Results, changing: Results, modelled: Results) -> list[Clai
 
     def by_rates(metric: str) -> str:
         return ", ".join(f"{number(100 * mean(at, 'qsps', metric))}% at {rate}" for rate, at in rates.items())
-
-    def times(ratios: dict[str, Estimate]) -> str:
-        return "; ".join(f"{name}: {found} times" for name, found in ratios.items())
 
     def beats(claim: str, metric: str, size: float) -> Claim:
         ratios = {

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..report.figure import number
@@ -74,3 +74,8 @@ def ratio(ours: Samples, theirs: Samples) -> Estimate:
     logs = estimate(math.log(a / b) if a and b and a > 0 and b > 0 else None for a, b in pairs)
     mean, low, high = (None if log is None else math.exp(log) for log in (logs.mean, logs.low, logs.high))
     return Estimate(mean, low, high, logs.count, logs.missing)
+
+
+def times(ratios: Mapping[str, Estimate]) -> str:
+    """Several ratios in words, each after the name of its case."""
+    return "; ".join(f"{case}: {found} times" for case, found in ratios.items())

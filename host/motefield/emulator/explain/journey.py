@@ -34,13 +34,14 @@ class Journey:
 
 def why(
     run_dir: str | Path,
-    node: int | str,
+    node: int | str | None = None,
     time: str | float | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Journey:
     """Follow the reading of `node`, an id or a name, that is nearest to `time`, given as in readings.csv.
 
-    With no time it is the node's first reading that did not arrive, or its first if all did.
+    With no time it is the node's first reading that did not arrive, or its first if all did. With no node
+    it is of the first one whose readings did not all arrive.
     """
     folder = Path(run_dir)
     run = RunFolder(folder)
@@ -50,10 +51,19 @@ def why(
             f"{folder}: boards took part in this run, so it cannot be repeated. Run it without --real."
         )
     tracer = Tracer(run.scenario)
+    sources = [member for member in tracer.plan.members if member.is_source]
+    if not sources:
+        raise InputError(f"{folder}: no node of this run makes readings, so there is none to follow.")
+    if node is None:
+        delivered = {int(row["id"]): int(row["delivered"]) for row in run.nodes}
+        short = (
+            one for one in sources if delivered[one.id] < tracer.schedule.due(one, summary["duration_s"])
+        )
+        node = next(short, sources[0]).id
     member = _named(tracer.plan.members, str(node))
     if member is None or not member.is_source:
-        sources = [other.id for other in tracer.plan.members if other.is_source]
-        raise InputError(f"--node {node}: no such node makes readings. Try one of {sources[:10]}.")
+        ids = [source.id for source in sources[:10]]
+        raise InputError(f"--node {node}: no such node makes readings. Try one of {ids}.")
     slots = tracer.schedule.due(member, summary["duration_s"])
     if time is None:
         arrived = _arrived(tracer, member, folder, slots)
