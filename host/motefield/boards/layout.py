@@ -3,7 +3,7 @@
 import math
 import zlib
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from motecore.frame.reading import CODE_BYTES
 
@@ -34,6 +34,10 @@ class Layout:
         return self.crc & 255
 
     def text(self, sensor: int, value: int | None) -> str:
-        """A value written exactly, or nothing for a failed read."""
-        decimals = self.decimals[sensor]
-        return "" if value is None else f"{value / 10**decimals:.{decimals}f}"
+        return value_text(value, self.decimals[sensor])
+
+
+@lru_cache(1 << 14)
+def value_text(value: int | None, decimals: int) -> str:
+    """A value written exactly, or nothing for a failed read."""
+    return "" if value is None else f"{value / 10**decimals:.{decimals}f}"

@@ -126,8 +126,8 @@ class Emulation:
 
     def time_text(self, node: int, boot: int, uptime_ms: int) -> str | None:
         """When a reading was made: in true seconds, or in a series' own time. None if outside the series."""
-        member, series = self.plan.by_id[node], self.plan.series
-        if series and member.series_node is not None:
+        series = self.plan.series
+        if series and (member := self.plan.by_id[node]).series_node is not None:
             slot = self.signals.slot(member, self.schedule.own_s(node, boot, uptime_ms))
             end = min(series.slots, self.schedule.end_row(node, boot))
             return series.time_text(member.series_node, slot) if 0 <= slot < end else None
@@ -195,14 +195,13 @@ class Emulation:
     # The engine's Environment
 
     def sample(self, mote: EmulatedMote, stamp_us: int) -> Sequence[int | None]:
-        member = mote.member
-        key = member.id, mote.node.boot_number, stamp_us // 1000
-        self.ledger.made(key, self.engine.now)
+        member, boot, uptime_ms = mote.member, mote.node.boot_number, stamp_us // 1000
+        self.ledger.made((member.id, boot, uptime_ms), self.engine.now)
         if self.schedule.moves_rows:
-            self.schedule.take_row(*key)
+            self.schedule.take_row(member.id, boot, uptime_ms)
         if mote.node.recovery:  # nothing else reads the log
-            mote.records.add_sample(*key[1:])
-        return self._sense(member, *key[1:])
+            mote.records.add_sample(boot, uptime_ms)
+        return self._sense(member, boot, uptime_ms)
 
     def watched(self, mote: EmulatedMote) -> Sequence[int | None]:
         return self._sense(mote.member, mote.node.boot_number, mote.local_us() // 1000)

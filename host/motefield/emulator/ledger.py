@@ -137,10 +137,11 @@ class Ledger:
         self._drops.clear()
 
     def _close(self, causes: dict[Key, str]) -> None:
+        closed = list(compress(causes, map(self.open.pop, causes, repeat(None))))
+        self.lost.update(map(causes.__getitem__, closed))
         if self.on_fate:
-            for key in sorted(causes.keys() & self.open.keys()):
+            for key in closed:
                 self.on_fate(key, causes[key], None)
-        self.lost.update(compress(causes.values(), map(self.open.pop, causes, repeat(None))))
 
     def delivered_until_worn_out(self, first_death_ns: int, judged_until_ns: int) -> int | None:
         """Deliveries before the first window that ends after the first death and falls under 80%."""

@@ -25,6 +25,8 @@ class Schedule:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._boots_s: dict[tuple[int, int], float] = {}  # when each node's each boot was
+        self._own_boots_s: dict[tuple[int, int], float] = {}  # the same, on the node's schedule
+        self._rates = {member.id: _rate(member) for member in plan.members}
         self._stopped_s = dict.fromkeys(plan.by_id, 0.0)  # since when, for each node that is off or dead
         self._off_s: defaultdict[int, float] = defaultdict(float)  # these two are of outages that are over
         self._skipped: Counter[int] = Counter()
@@ -40,6 +42,7 @@ class Schedule:
 
     def booted(self, member: Member, boot: int, now_s: float) -> None:
         self._boots_s[member.id, boot] = now_s
+        self._own_boots_s[member.id, boot] = _own_s(member, now_s)
 
     def stop(self, member: Member, now_s: float) -> None:
         self._stopped_s[member.id] = now_s
@@ -77,22 +80,21 @@ class Schedule:
 
     def true_s(self, node: int, boot: int, uptime_ms: int) -> float:
         """When a node's clock showed an uptime."""
-        member, uptime_s = self._plan.by_id[node], uptime_ms / 1000
-        rate = _rate(member)
+        uptime_s, rate = uptime_ms / 1000, self._rates[node]
         elapsed_s = uptime_s / rate
         if self._wander:
+            index = self._plan.by_id[node].index
             for _ in range(2):
-                elapsed_s = (uptime_s - self._wander.ahead_s(member.index, elapsed_s)) / rate
+                elapsed_s = (uptime_s - self._wander.ahead_s(index, elapsed_s)) / rate
         return self._boots_s[node, boot] + elapsed_s
 
     def own_s(self, node: int, boot: int, uptime_ms: int) -> float:
         """The same moment on the node's schedule, which is the time that `Signals` takes."""
-        member = self._plan.by_id[node]
         if self._wander and (node, boot) in self._boots_s:
-            time_s = _own_s(member, self.true_s(node, boot, uptime_ms))
+            time_s = _own_s(self._plan.by_id[node], self.true_s(node, boot, uptime_ms))
         else:
-            time_s = _own_s(member, self._boots_s.get((node, boot), 0)) + uptime_ms / 1000
-        if moves := self._moves.get((node, boot)):
+            time_s = self._own_boots_s.get((node, boot), 0) + uptime_ms / 1000
+        if self._moves and (moves := self._moves.get((node, boot))):
             time_s += moves[bisect_right(moves, (uptime_ms, math.inf)) - 1][1]
         return time_s
 

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TextIO
 
+from ..boards.layout import value_text
 from ..files.spreadsheet import inert
 from ..sink import Reading
 from .emulation import Emulation
@@ -19,21 +20,27 @@ class ReadingsWriter:
     def __init__(self, emulation: Emulation, file: TextIO) -> None:
         self._emulation = emulation
         self._write = file.write
+        self._columns = {  # for each of a node's quantities: the cells that name the two, and its decimals
+            member.id: [
+                (f"{member.id},{_cell(quantity)}", decimals)
+                for quantity, decimals in zip(member.layout.quantities, member.layout.decimals, strict=True)
+            ]
+            for member in emulation.plan.members
+        }
         self._guessed: tuple[int, str] | None = None  # the last node and time that had no final reading
         file.write("time,node,quantity,value,status\n")
 
     def __call__(self, reading: Reading) -> None:
-        time = self._emulation.time_text(*reading[:3])
+        node, boot, uptime_ms, values, statuses, final, _, _ = reading
+        time = self._emulation.time_text(node, boot, uptime_ms)
         if time is None:
             return
-        if not reading.final:
-            if self._guessed == (reading.node, time):  # its clock drifts across the rows of a series
+        if not final:
+            if self._guessed == (node, time):  # its clock drifts across the rows of a series
                 return
-            self._guessed = reading.node, time
-        layout = self._emulation.plan.by_id[reading.node].layout
-        for sensor, quantity in enumerate(layout.quantities):
-            value = layout.text(sensor, reading.values[sensor])
-            self._write(f"{time},{reading.node},{_cell(quantity)},{value},{reading.statuses[sensor]}\n")
+            self._guessed = node, time
+        for (cells, decimals), value, status in zip(self._columns[node], values, statuses):  # noqa: B905
+            self._write(f"{time},{cells},{value_text(value, decimals)},{status}\n")
 
 
 @cache

@@ -16,6 +16,15 @@ def code(number: int, order: int) -> "tuple[int, int]":
     return ((number - (1 << width)) << 1 | 1) << width - order, 2 * width - order + 1
 
 
+@remembered
+def _zeros(bit: int) -> int:
+    """Below a lone bit."""
+    for zeros in range(_MOST_ZEROS + 1):
+        if bit >> zeros == 1:
+            return zeros
+    raise BadFrame("too large a number")
+
+
 class BitReader:
     def __init__(self, data: bytes) -> None:
         self._bits = int.from_bytes(data + b"\1", "little")  # the top bit marks the end
@@ -28,13 +37,14 @@ class BitReader:
         return bits & (1 << width) - 1
 
     def number(self, order: int) -> int:
-        zeros = 0
-        while not self._bits >> zeros & 1:
-            zeros += 1
-            if zeros > _MOST_ZEROS:
-                raise BadFrame("too large a number")
+        bits = self._bits
+        zeros = _zeros(bits & -bits)
         width = zeros + order
-        return (self.take(zeros + 1 + width) >> zeros + 1) + (1 << width) - (1 << order)
+        bits >>= zeros + 1
+        self._bits = bits >> width
+        if not self._bits:
+            raise BadFrame("too few bits")
+        return (bits & (1 << width) - 1) + (1 << width) - (1 << order)
 
     def is_spent(self) -> bool:
         """Is nothing left but the zeros that fill the last byte?"""

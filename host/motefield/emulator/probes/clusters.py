@@ -80,18 +80,15 @@ class Clusters(Probe):
                 csv.writer(file, lineterminator="\n").writerows([header, *self._means])
 
     def _audit(self, reading: Reading) -> None:
-        member = self._audited.get(reading.node)
-        if member is None or not reading.final:
+        node, boot, uptime_ms, values, statuses, final, _, _ = reading
+        member = self._audited.get(node)
+        if member is None or not final:
             return
         emulation, layout = self._emulation, member.layout
-        time_s = emulation.schedule.own_s(*reading[:3])
-        for name, decimals, sensed, reported, status in zip(
-            layout.quantities,
-            layout.decimals,
-            emulation.signals.values(member, time_s),
-            reading.values,
-            reading.statuses,
-            strict=False,
+        time_s = emulation.schedule.own_s(node, boot, uptime_ms)
+        truths = emulation.signals.values(member, time_s)
+        for name, decimals, sensed, reported, status in zip(  # noqa: B905
+            layout.quantities, layout.decimals, truths, values, statuses
         ):
             if sensed is None or reported is None:
                 continue
@@ -99,8 +96,8 @@ class Clusters(Probe):
             self._statuses[status] += 1
             if (error := abs(reported - sensed) / scale) > self._worst.get(name, -1):
                 self._worst[name] = error
-            track = self._tracks[name][reading.node]
-            if len(track) < self._drawn and (time := emulation.time_text(*reading[:3])):
+            track = self._tracks[name][node]
+            if len(track) < self._drawn and (time := emulation.time_text(node, boot, uptime_ms)):
                 track.append((round(time_s, 3), sensed / scale, reported / scale, status, time))
 
     def _radio_on(self) -> dict[str, Any]:
