@@ -17,4 +17,4 @@ if TYPE_CHECKING:
 def remembered(function: "Function") -> "Function":
     if sys.implementation.name == "micropython":
         return function
-    return __import__("functools").lru_cache(1024)(function)  # type: ignore[no-any-return]
+    return __import__("functools").lru_cache(256)(function)  # type: ignore[no-any-return]
