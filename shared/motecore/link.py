@@ -27,7 +27,7 @@ class Link:
         self.reach_us: int = settings["reach_us"]  # propagation over that range
         self.late_us: int = settings.get("late_us", 0)  # the most that a busy board delays a send or a stamp
         self.turnaround_us: int = settings["turnaround_us"]  # the least from hearing a frame to sending one
-        self.round_trip_us = 2 * (self.reach_us + self.turnaround_us)  # what an answer takes, but for airtime
+        self.round_trip_us: int = 2 * (self.reach_us + self.turnaround_us)  # an answer's wait, less airtime
         self.sensitivity: int = settings.get("sensitivity", 0)  # the weakest useful level, tenths of a dBm
         self.channels: int = settings.get("channels", 1)
         self.has_level: bool = settings.get("has_level", False)  # frames come with an RSSI

@@ -108,7 +108,7 @@ class Node:
 
         self.overhead = 0  # bytes that the wrappers add to every frame
         self._mtu = self.link.mtu
-        self.airtime_us = self.link.airtime_us  # of a layer's frame of so many bytes, with the overhead
+        self.airtime_us: Callable[[int], int] = self.link.airtime_us  # of a layer's frame, with the overhead
         self._handlers: tuple[tuple[Receive, int], ...] = (_UNCLAIMED,) * _KINDS
         self._commands: dict[int, Callable[[int, bytes], None]] = {}
         self._claims: dict[int, str] = {}  # the slot that has each frame kind, and each command negated

@@ -38,7 +38,8 @@ def taken_apart(frame: bytes) -> "tuple[bytes, int, int, int, int, int] | None":
     if size < HEADER_BYTES or (frame[0] ^ MARK) >> 6 != VERSION:
         return None
     inner = bytes((frame[0] ^ MARK,)) + frame[1:size]
-    return (inner, sender_of(frame)) + struct.unpack_from(FORMAT, frame, size)
+    gap, leader, depth, flags = struct.unpack_from(FORMAT, frame, size)
+    return inner, sender_of(frame), gap, leader, depth, flags
 
 
 class News:
