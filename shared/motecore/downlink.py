@@ -93,11 +93,10 @@ class Downlink(Layer):
 
     def __init__(self, node: "Node", settings: "DownlinkSettings") -> None:
         super().__init__(node, settings)
-        link = node.link
         self.version = 0
         self._gossips = not (node.routing.spreads_orders or node.sleep)
         self._orders = b""  # as stored: oldest first, each after its length
-        self._hop_us = link.airtime_us(min(node.mac.mtu, 64)) + link.reach_us + link.turnaround_us
+        self._hop_us = node.mac.hop_us()
         self._repeat_us: int = max(settings["repeat_us"], 256 * self._hop_us)
         self._period_us = 0
         self._wanted = 0  # the oldest version that a neighbour has spoken of

@@ -48,8 +48,7 @@ class Letter:
 class Post(Wrapper):
     def __init__(self, node: "Node", settings: "Settings") -> None:
         super().__init__(node, settings)
-        link = node.link
-        self._hop_us = link.airtime_us(min(node.mac.mtu, 64)) + link.reach_us + link.turnaround_us
+        self._hop_us = node.mac.hop_us()
         # For each origin: its last packet's key, the neighbour that brought it, and whether that one listens.
         self._ways: dict[int, bytes] = {}
         self._letters: list[Letter] = []  # oldest first

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from motecore.frame.packet import KEY_BYTES
 from motecore.routing import plus
-from motecore.routing.plus_frames import ACK
+from motecore.routing.plus_frames import ACK, DEAR
 
 from .description import Feature
 from .member import Member
@@ -55,7 +55,7 @@ class EerfqPlus(RoutingDescription):
         if not network.link.underwater:
             return False
         ack_us = network.airtime_us(ACK.size + KEY_BYTES)
-        return 3 * ack_us <= network.link.airtime_us(max(map(self.stack.frame_bytes, network.members)))
+        return DEAR * ack_us <= network.link.airtime_us(max(map(self.stack.frame_bytes, network.members)))
 
     @cached_property
     def _against_naps(self) -> str | None:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _QUEUE = 8
 _ALARM_ROOM = 4  # beyond that
+_USUAL_BYTES = 64
 
 
 class Mac(Layer):
@@ -36,6 +37,16 @@ class Mac(Layer):
     def latency_us(self, size: int) -> int:
         """How long a frame may wait for its turn on a quiet channel. Routing adds it to its timeouts."""
         return 0
+
+    def hop_us(self, size: int = _USUAL_BYTES) -> int:
+        """From the start of a frame until a neighbour could send. `size` includes what wrappers add."""
+        link = self.node.link
+        return link.airtime_us(min(size, self.mtu)) + link.reach_us + link.turnaround_us
+
+    def answer_us(self, size: int) -> int:
+        """From the end of a frame to the end of a neighbour's answer of this size."""
+        node = self.node
+        return node.link.round_trip_us + self.latency_us(size) + node.airtime_us(size)
 
     def pause_at(self, now: int, span_us: int) -> int:
         """The first time from `now` at which the platform may be busy for so long and miss no slot."""
@@ -93,14 +104,19 @@ class Mac(Layer):
         self.node.transmit(head + packet.pack(at_us) if packet else head, at_us)
 
     def finish(self, now: int, outcome: str) -> None:
-        head, packet, done, _ = self.queue.pop(0)
-        if head in self._urgent:
-            self._urgent.remove(head)
+        packet, done = self.remove(0)
         self._duty_timer.stop()  # a MAC with a schedule may end a frame that waits for airtime
         if self.queue:
             self._begin(now)
         if done:
             done(now, outcome, packet)
+
+    def remove(self, at: int) -> "tuple[Packet | None, Done | None]":
+        """Take a frame from the queue, without telling its sender."""
+        head, packet, done, _ = self.queue.pop(at)
+        if head in self._urgent:
+            self._urgent.remove(head)
+        return packet, done
 
     def on_sent(self, now: int, outcome: str) -> None:
         self.finish(now, outcome)

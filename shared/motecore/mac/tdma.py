@@ -58,9 +58,7 @@ class Tdma(Synced):
             frame = self.loaded(at_us, frame)
         if self.node.duty_cycle_allows(at_us, len(frame)):
             for rider in riders:
-                del self.queue[self.queue.index(rider, 1)]
-                if rider[0] in self._urgent:
-                    self._urgent.remove(rider[0])
+                self.remove(self.queue.index(rider, 1))
             self._sending = True
             self.put(frame, at_us)
         else:

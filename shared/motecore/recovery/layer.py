@@ -35,8 +35,7 @@ _STEADY_BEATS = 8  # after which a mote that has nothing to report speaks ever m
 class Recovery(Layer):
     def __init__(self, node: "Node", settings: "RecoverySettings") -> None:
         super().__init__(node, settings)
-        link = node.link
-        self._hop_us = link.airtime_us(node.mac.mtu) + link.reach_us + link.turnaround_us
+        self._hop_us = node.mac.hop_us(node.mac.mtu)
         self._samples = settings["samples"]
         self._least_quiet_us = settings["quiet_us"]
         self._code = bytes.fromhex(node.config.get("aggregation", {}).get("code", "00"))

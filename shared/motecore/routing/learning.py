@@ -254,10 +254,8 @@ class Learning(Routing):
         self._tries = 0
         self.named = []
         node = self.node
-        hop_us = node.airtime_us(min(64, node.mtu())) + node.link.reach_us + node.link.turnaround_us
+        hop_us = node.mac.hop_us(64 + node.overhead)
         self._timer.start(now + node.rng.between(hop_us, 2 * hop_us))
 
     def _answer_us(self, size: int) -> int:
-        node, link = self.node, self.node.link
-        size += self.ack.size + KEY_BYTES
-        return 2 * (link.reach_us + link.turnaround_us) + node.mac.latency_us(size) + node.airtime_us(size)
+        return self.node.mac.answer_us(self.ack.size + KEY_BYTES + size)

@@ -11,3 +11,5 @@ ACK = Frame(EERFQ_PLUS + 1, "eerfq-plus ack", "cost:16 hops:8", "key")
 # These two may end in a byte: see `drift`.
 HELLO = Frame(EERFQ_PLUS + 2, "eerfq-plus hello", "cost:16")
 ASK = Frame(EERFQ_PLUS + 3, "eerfq-plus ask", "cost:16")
+
+DEAR = 3  # acks' airtime, from which a data frame is worth sparing. Where preambles are long, none is

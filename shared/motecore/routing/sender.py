@@ -7,7 +7,7 @@ from .base import Routing
 from .beacons import Backoff, Beacons
 from .custody import Custody
 from .gradient import HOP, NO_COST, Gradient
-from .plus_frames import ACK, DATA
+from .plus_frames import ACK, DATA, DEAR
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 _HEAD = DATA.size
 _ACK_BYTES = ACK.size + KEY_BYTES
 _LOSS_ALONE = 16  # the most congestion that heavy random loss makes by itself
-_DEAR = 3  # acks' airtime. Where preambles are long, no data frame takes so much
 _SHOUTS = 6
 _TRIES = 12  # sends in a row without an answer, before a node rests and asks around
 
@@ -40,8 +39,8 @@ _RESTING = 3  # a better route
 
 class Sender(Routing):
     __slots__ = (
-        "_ack_us",
         "_custody",
+        "_dear_us",
         "_quiet_until",
         "_repeats",
         "_state",
@@ -73,7 +72,7 @@ class Sender(Routing):
         self._loop_cost = NO_COST  # our cost when a packet last came back
         self._quiet_until = 0  # the end of our gap, or of an exchange that we overheard
         self._saved = False  # whether the wait for spare duty cycle is over
-        self._ack_us = node.airtime_us(_ACK_BYTES)
+        self._dear_us = DEAR * node.airtime_us(_ACK_BYTES)
         self._access_us = 0  # what a send takes here beyond its airtime; neighbours are taken to be alike
 
         # Of the packet last sent.
@@ -216,7 +215,7 @@ class Sender(Routing):
             self._refused = False
             self._size = _HEAD + packet.size()
             self._reminds = False
-            acks_are_cheap = node.airtime_us(self._size) >= _DEAR * self._ack_us
+            acks_are_cheap = node.airtime_us(self._size) >= self._dear_us
             self._brief = acks_are_cheap and self._is_quiet(now) and not packet.is_alarm()
         cost = self.beacons.state_cost(now)
         self.gradient.use(self.gradient.next_hop)
@@ -299,16 +298,12 @@ class Sender(Routing):
     def _answer_us(self, size: int) -> int:
         """From the end of a data frame to the end of its usual answer."""
         node = self.node
-        frame_us = node.airtime_us(size)
-        if frame_us >= _DEAR * self._ack_us:
-            size, frame_us = _ACK_BYTES, self._ack_us
-        return node.link.round_trip_us + node.mac.latency_us(size) + frame_us
+        return node.mac.answer_us(_ACK_BYTES if node.airtime_us(size) >= self._dear_us else size)
 
     def _gap_us(self, hops: int) -> int:
         """A random pause, of at least so many hops' time. It doubles with each 4 of congestion."""
-        link = self.node.link
         congestion = self.gradient.congestion
-        hop_us = self.node.airtime_us(self._size) + link.reach_us + link.turnaround_us
+        hop_us = self.node.mac.hop_us(self._size + self.node.overhead)
         if not self.node.sleeps and self._is_lossy() and len(self._custody.packets) > 1:
             congestion = max(0, congestion - _LOSS_ALONE)
         if self._has_alarm():

@@ -67,11 +67,11 @@ class Static(Routing):
 
     def _sent(self, now: int, outcome: str, packet: "Packet | None") -> None:
         self._in_mac = False
-        node, link, size = self.node, self.node.link, ACK.size + KEY_BYTES
+        node, link = self.node, self.node.link
         if outcome == TOO_LONG:
             node.drop(now, self._take_first(now), outcome)
             return
-        wait_us = 2 * (link.reach_us + link.turnaround_us) + node.mac.latency_us(size) + node.airtime_us(size)
+        wait_us = node.mac.answer_us(ACK.size + KEY_BYTES)
         backoff_us = node.rng.below(link.airtime_us(link.mtu) << min(self._tries, _MOST_DOUBLINGS))
         self._timer.start(now + wait_us + backoff_us)
 

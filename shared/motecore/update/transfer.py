@@ -42,8 +42,7 @@ class Transfer:
     def __init__(self, layer: "Update") -> None:
         self._layer = layer
         self._node = node = layer.node
-        link, mtu = node.link, node.mtu()
-        hop_us = link.airtime_us(node.mac.mtu) + link.reach_us + link.turnaround_us + node.mac.latency_us(mtu)
+        hop_us = node.mac.hop_us(node.mac.mtu) + node.mac.latency_us(node.mtu())
         self.hop_us: int = max(hop_us, _LEAST_HOP_US)
         self.is_ours = False  # whether this node has a ticket for the package
         self.asked_us = -1  # when a neighbour last asked for it
