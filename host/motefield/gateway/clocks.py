@@ -36,8 +36,9 @@ _STAMP = ", ".join(Stamp._fields)
 
 
 class Clocks:
-    """For one transaction, which `finish` ends. It gives out the revisions that tell a publisher what is new.
+    """It keeps what it has read, so it holds only until another writes. `finish` ends each transaction.
 
+    It gives out the revisions that tell a publisher what is new.
     `drift` gives the most by which a node's clock runs fast or slow.
     """
 
@@ -151,6 +152,7 @@ class Clocks:
             for gap in found.get(node) or gaps(self._database, node):
                 if gap.untied:
                     self._confine(node, gap)
+        self._stale, self._unordered, self._now = {}, set(), None
 
     def revision(self, table: str) -> int:
         number = self._revisions[table] = (

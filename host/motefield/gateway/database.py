@@ -101,6 +101,10 @@ class Database:
             self.execute("BEGIN IMMEDIATE")
             yield
 
+    def changes(self) -> tuple[int, int]:
+        """It stays the same for as long as nobody writes, through this connection or another."""
+        return self.connection.total_changes, self.number("PRAGMA data_version")
+
     def number(self, query: str, *values: object) -> int:
         """The one value that a query gives, or 0 if there is none."""
         row = self.execute(query, values).fetchone()

@@ -10,12 +10,17 @@ from .database import Database
 
 
 class StoredProgress(dict[int, Progress]):
-    """For one transaction. It reads a mote's progress when that is first wanted."""
+    """It reads a mote's progress when that is first wanted, and holds only until another writes."""
 
     def __init__(self, database: Database, intervals_s: Mapping[int, float]) -> None:
         super().__init__()
         self._database = database
         self._intervals_s = intervals_s
+        self._used: dict[int, Progress] = {}  # since the last save
+
+    def __getitem__(self, node: int) -> Progress:
+        progress = self._used[node] = super().__getitem__(node)
+        return progress
 
     def __missing__(self, node: int) -> Progress:
         row = self._database.execute("SELECT progress FROM recovery WHERE node = ?", (node,)).fetchone()
@@ -44,5 +49,6 @@ class StoredProgress(dict[int, Progress]):
     def save(self) -> None:
         self._database.connection.executemany(
             "INSERT OR REPLACE INTO recovery VALUES (?, ?, ?)",
-            [(node, len(progress.gaps()), progress.dump()) for node, progress in self.items()],
+            [(node, len(progress.gaps()), progress.dump()) for node, progress in self._used.items()],
         )
+        self._used.clear()

@@ -72,6 +72,8 @@ class Recorder:
         }
         self._worst_drift = max(self._drifts.values())
         self.clocks = Clocks(database, self._drift)
+        self._progress = StoredProgress(database, plan.intervals_s)
+        self._left_at: tuple[int, int] | None = None  # the database's changes, as of our last commit
         if database.number("SELECT count(*) FROM runs WHERE NOT reviewed"):
             with self.recording():
                 self.clocks.review()
@@ -79,12 +81,15 @@ class Recorder:
     @contextmanager
     def recording(self) -> Iterator[None]:
         with self.database.transaction():
-            self.clocks = Clocks(self.database, self._drift)
-            self.counts, self.commands = Counter(), []
-            self._sink.progress = progress = StoredProgress(self.database, self.plan.intervals_s)
+            if self.database.changes() != self._left_at:  # what was read before may no longer hold
+                self.clocks = Clocks(self.database, self._drift)
+                self._sink.progress = self._progress = StoredProgress(self.database, self.plan.intervals_s)
+            self.counts, self.commands, self._left_at = Counter(), [], None
             yield
-            progress.save()
+            self._progress.save()
             self.clocks.finish()
+            changes = self.database.changes()
+        self._left_at = changes
 
     def take(self, board: int, record: Emitted, source: Source = Source.AIR) -> None:
         """Store what a board emitted. Bytes that the sink logic refuses are kept as they are."""

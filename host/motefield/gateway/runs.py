@@ -10,7 +10,7 @@ _VERDICT = ", ".join(Verdict._fields)
 
 
 class Runs:
-    """For one transaction. A comparison's `witness` is `board`, `host` (its steady clock) or `order`."""
+    """It keeps verdicts. A comparison's `witness` is `board`, `host` (its steady clock) or `order`."""
 
     def __init__(self, database: Database) -> None:
         self._execute = database.execute
