@@ -33,8 +33,13 @@ def links_csv(site: Site) -> str:
         for square in (margins.observed_db, margins.pdr, margins.margin_db(), margins.predicted_db)
     )
     new = np.arange(len(site.ids)) >= site.relays.start
+    lists_all = site.plan.has_places and len(site.ids) <= _ALL_PAIRS_UP_TO
     if new.any():
-        predicted_db = propagation.channel.source_db - propagation.among(site.places)
+        source_db = propagation.channel.source_db
+        most_db = None if lists_all else source_db - margins.sensitivity_db - _HOPELESS_DB
+        predicted_db = np.where(
+            new | new[:, None], source_db - propagation.among(site.places, most_db), predicted_db
+        )
         margin_db = np.where(new | new[:, None], predicted_db - margins.sensitivity_db, margin_db)
     band_db = margins.fit.band_db(distance_m) if margins.fit else np.nan
     columns = {
@@ -48,7 +53,7 @@ def links_csv(site: Site) -> str:
     }
     columns = {name: square for name, square in columns.items() if np.isfinite(square).any()}
     listed = (margin_db > _HOPELESS_DB) | np.isfinite(observed_db) | np.isfinite(pdr)
-    listed |= site.plan.has_places and len(site.ids) <= _ALL_PAIRS_UP_TO
+    listed |= lists_all
     np.fill_diagonal(listed, False)
     cells = [
         [
@@ -57,9 +62,11 @@ def links_csv(site: Site) -> str:
         ]
         for name, square in columns.items()
     ]
-    sound = np.where(site.spare_db[listed] >= 0, "true", "false").tolist()
-    rows = zip(*(np.array(site.ids)[end].tolist() for end in np.nonzero(listed)), sound, *cells, strict=True)
-    return csv_text([["from", "to", "sound", *columns], *rows])
+    reliable = np.where(site.spare_db[listed] >= 0, "true", "false").tolist()
+    rows = zip(
+        *(np.array(site.ids)[end].tolist() for end in np.nonzero(listed)), reliable, *cells, strict=True
+    )
+    return csv_text([["from", "to", "reliable", *columns], *rows])
 
 
 def strongest_links(site: Site) -> list[tuple[int, int]]:

@@ -67,7 +67,8 @@ class Margins:
     def spare_among(self, candidates: Floats) -> Floats:
         """As `spare_db`, for the members and then these places."""
         members = len(self.pdr)
-        loss_db = self.propagation.among(np.vstack([self.propagation.places, candidates]))
+        most_db = self.propagation.channel.source_db - self.sensitivity_db
+        loss_db = self.propagation.among(np.vstack([self.propagation.places, candidates]), most_db)
         spare_db = _worse_way(self.margin_for(loss_db) - self.needed_db)
         spare_db[:members, :members] = self.spare_db()
         return spare_db

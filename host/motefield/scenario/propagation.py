@@ -66,9 +66,15 @@ class Propagation:
             bare_db += free_space_1m_db(self._frequency_hz) + 20 * np.log10(length_m)
         return bare_db, obstacles_db
 
-    def among(self, places: Floats) -> Floats:
-        """The loss by sender and receiver; NaN where the terrain has a void between them."""
+    def among(self, places: Floats, most_db: float | None = None) -> Floats:
+        """The loss by sender and receiver; NaN where the terrain has a void between them.
+
+        A loss that is sure to be over `most_db` may be given as infinite, which saves tracing the ground.
+        """
         first, second = np.triu_indices(len(places), 1)
+        if most_db is not None and self.terrain and not (self.water or self._is_own):
+            near = self._channel_db(places[first], places[second]) <= most_db  # hills only add to that
+            first, second = first[near], second[near]
         loss_db = np.full((len(places), len(places)), np.inf)
         loss_db[first, second] = loss_db[second, first] = self.loss_db(places[first], places[second])
         if self._is_own:

@@ -65,6 +65,17 @@ def test_a_given_exponent_stays_and_the_hill_adds_to_it(tmp_path, file):
     assert behind > beside + 15
 
 
+def test_sparing_hopeless_paths_changes_no_other_loss(tmp_path, file):
+    places = np.random.default_rng(1).uniform(500, 3500, (20, 2))
+    nodes = file("x,y", *(f"{x},{y}" for x, y in places))
+    site = {"field.file": nodes, "field.terrain": hill(tmp_path / "hill.tif")}
+    propagation = Plan(motefield.load("vineyard", site)).propagation
+    whole_db, spared_db = propagation.among(propagation.places), propagation.among(propagation.places, 155)
+    spared = spared_db != whole_db
+    assert 0.2 < spared.mean() < 0.8
+    assert (whole_db[spared] > 155).all()
+
+
 def test_places_may_be_in_degrees_the_files_metres_or_from_its_corner(tmp_path, file):
     terrain = hill(tmp_path / "hill.tif")
     forms = [
