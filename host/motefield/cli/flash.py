@@ -82,6 +82,4 @@ def _print(installed: "list[Installed]", problems: list[str], as_json: bool) -> 
         for key, value in (board.ordered or {}).items():
             print(f"  an order overrides the scenario: {key} = {value:.12g}")
     if any(board.ordered is not None for board in installed):
-        note(
-            "Orders that a mote holds or hears override the scenario. See motefield set DB, and its --clear."
-        )
+        note("Any settings given with motefield set still override the scenario's, until its --clear.")

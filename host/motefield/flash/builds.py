@@ -35,6 +35,7 @@ class Builds:
 
     def __init__(self, project: Path) -> None:
         self._folder = project / FOLDER
+        self._read: dict[str, bytes] = {}  # most files are the same for every mote
 
     def keep(self, firmware: Firmware) -> None:
         self._folder.mkdir(exist_ok=True)
@@ -61,6 +62,8 @@ class Builds:
         return self._folder / f"{node}-{firmware[:_NAMED]}"
 
     def _file(self, name: str) -> bytes | None:
-        path = self._folder / name
-        data = path.read_bytes() if path.is_file() else None
-        return data if data is not None and digest(data) == name else None
+        if name not in self._read:
+            path = self._folder / name
+            if path.is_file() and digest(data := path.read_bytes()) == name:
+                self._read[name] = data
+        return self._read.get(name)
