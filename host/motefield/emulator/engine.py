@@ -85,7 +85,7 @@ class Engine:
         advance = self._advance_watched if self.watchers else medium.advance
         has_level = any(tier.link.has_level for tier in self.plan.tiers)
         levels = medium.levels if has_level else itertools.repeat(None)
-        index = -1
+        index, receptions = -1, 0
         try:
             while True:
                 while answers:
@@ -95,7 +95,7 @@ class Engine:
                         getattr(node, event)(mote.local_us(), *arguments)
                 kind, self.now, index, slot, a, b = advance(agenda[0][0])
                 if kind == RECEIVED:
-                    self.receptions += 1
+                    receptions += 1
                     frame = frames[slot]
                     if type(frame) is Burst:
                         self.pings.heard(index, frame)
@@ -111,12 +111,10 @@ class Engine:
                     elif a or not self.pings.postpone(index, frame):
                         nodes[index].on_sent(clocks[0], port.SENT if a else port.CHANNEL_BUSY)
                 elif kind == BATCH:
-                    self.receptions += a
+                    receptions += a
                     frame = frames[slot]
                     for index, now, level in zip(receivers[:a], clocks, levels):  # noqa: B905
-                        on_frame = nodes[
-                            index
-                        ].on_frame  # it is no method, and CPython is slow to find that out
+                        on_frame = nodes[index].on_frame  # a method call would be slower, since it is none
                         on_frame(now, frame, level)
                 elif kind == SENSED:
                     nodes[index].on_sensed(clocks[0], b != 0, a if has_level else None)
@@ -136,6 +134,8 @@ class Engine:
             if index >= 0:
                 blame(error, self.plan.scenario, self.plan.stations[index].id, self.now / 1e9)
             raise
+        finally:
+            self.receptions += receptions
 
     def _advance_watched(self, until_ns: int) -> tuple[int, int, int, int, int, int]:
         kind, at_ns, _, slot, a, _ = event = self.medium.advance(until_ns)

@@ -3,6 +3,7 @@
 from ..frame import Frame
 from ..frame.kinds import DBR
 from ..frame.packet import KEY_BYTES, LEAST_BYTES
+from ..memo import remembered
 from .depth import depth_field, rise_dm
 from .holding import Holding
 
@@ -20,7 +21,11 @@ if TYPE_CHECKING:
 
 _DATA = Frame(DBR, "dbr data", "depth:16", "packet")
 _HEAD = _DATA.size
-_KEY_END = _HEAD + KEY_BYTES
+
+
+@remembered
+def _key_and_depth(frame: bytes) -> "tuple[bytes, int]":
+    return frame[_HEAD : _HEAD + KEY_BYTES], _DATA.unpack(frame)[2]
 
 
 class Dbr(Holding):
@@ -38,13 +43,13 @@ class Dbr(Holding):
         return _DATA.pack(self.node.id, depth_field(self.node.depth_mm))
 
     def _heard(self, now: int, frame: bytes, level: "int | None") -> None:
-        key = frame[_HEAD:_KEY_END]
+        key, depth = _key_and_depth(frame)
         if key in self.waiting:
             self.cancel(now, key)
         elif key not in self._known:
             self.recent.add(key)
             node = self.node
-            rise = rise_dm(_DATA.unpack(frame)[2], node.depth_mm)
+            rise = rise_dm(depth, node.depth_mm)
             if node.is_sink:
                 node.deliver(now, node.packet_in(now, frame, _HEAD))
             elif rise > self._threshold_dm:

@@ -12,8 +12,10 @@ class Recent:
         self._at = 0
 
     def add(self, name: bytes, value: int = 0) -> None:
-        if name not in self.known:
-            self.known.pop(self._ring[self._at], None)
-            self._ring[self._at] = name
-            self._at = (self._at + 1) % _SIZE
-        self.known[name] = value
+        known = self.known
+        if name not in known:
+            ring, at = self._ring, self._at
+            known.pop(ring[at], None)
+            ring[at] = name
+            self._at = (at + 1) % _SIZE
+        known[name] = value
