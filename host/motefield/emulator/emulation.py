@@ -109,7 +109,7 @@ class Emulation:
         ):
             self.advance(min(self.now_s + step_s, self.duration_s))
             if len(ledger) > self._settle_at:
-                ledger.settle(self._held())
+                ledger.settle(self.held())
                 self._settle_at = 2 * len(ledger.open) + 4 * len(self.motes) + 10_000
             if progress:
                 progress(self.now_s / self.duration_s)
@@ -118,11 +118,15 @@ class Emulation:
     def finish(self) -> dict[str, Any]:
         """Close the accounts at the present time, and return the summary."""
         self._take(self.sink.finish(self.engine.now // 1000))
-        self.ledger.settle(self._held(), final=True)
+        self.ledger.settle(self.held(), final=True)
         summary = summarise(self)
         for probe in self.probes:
             summary |= probe.summary()
         return summary | {"cpu_s": round(time.process_time() - self._started_cpu_s, 3)}
+
+    def held(self) -> Iterator[Packet]:
+        """Every copy of a packet in a node's memory or flash."""
+        return (packet for mote in self.motes for packet in held_by(mote))
 
     def time_text(self, node: int, boot: int, uptime_ms: int) -> str | None:
         """When a reading was made: in true seconds, or in a series' own time. None if outside the series."""
@@ -251,9 +255,6 @@ class Emulation:
             elif type(output) is not Heard:
                 for probe in self.probes:
                     probe.output(output)
-
-    def _held(self) -> Iterator[Packet]:
-        return (packet for mote in self.motes for packet in held_by(mote))
 
     def _worn_out(self) -> bool:
         return self.delivered_until_worn_out() is not None

@@ -100,6 +100,12 @@ def test_deliveries_has_each_reading_once_with_its_fate_and_hops(tmp_path):
     assert mean_s == pytest.approx(summary["mean_delay_s"], abs=0.001)
 
 
+def test_hops_are_still_right_once_packets_keys_come_round(tmp_path):
+    motefield.run("harbour", settings=CHAIN | {"traffic.packets": 2200}, out=tmp_path)
+    found = rows(tmp_path / "deliveries.csv")
+    assert {(row["node"], row["hops"]) for row in found} == {("1", "1"), ("2", "2"), ("3", "3")}
+
+
 def test_a_layers_own_options_lines_and_counters_reach_the_user(tmp_path):
     (tmp_path / "talks.py").write_text(
         "from motecore.routing.plus import EerfqPlus\n"

@@ -2,7 +2,6 @@
 
 import weakref
 from functools import cache
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +16,7 @@ from ..probe import Probe
 if TYPE_CHECKING:
     from ..emulation import Emulation
 
-_MOST_FOLLOWED = 200_000  # packets; the oldest are forgotten, and would count their hops from there
+_NEWEST = 1024  # packets that are followed though nobody holds them, since they may be in flight
 
 
 class Deliveries(Probe):
@@ -28,7 +27,8 @@ class Deliveries(Probe):
         file = (folder / "deliveries.csv").open("w", encoding="utf-8", newline="")
         self._close, self._write = weakref.finalize(self, file.close), file.write
         self._write("time,node,fate,delay_s,hops\n")
-        self._hops: dict[bytes, dict[int, int]] = {}  # by packet and holder
+        self._hops: dict[bytes, dict[int, int]] = {}  # by holder, for a packet's key and message: keys wrap
+        self._forget_at = self._spare = 2 * _NEWEST + 4 * len(emulation.motes)
         self._arriving: int | str = ""  # the hops of the packet that a sink is delivering
         self._make_node, emulation.make_node = emulation.make_node, self._attach
         emulation.ledger.on_fate = self._row
@@ -50,13 +50,15 @@ class Deliveries(Probe):
         holder, pass_on, deliver, followed = node.id, node.received, node.deliver, self._hops
 
         def received(now: int, packet: Packet, sender: int, listens: bool) -> None:
-            holders = followed.get(packet.key) or self._follow(packet.key)
+            name = packet.key + packet.message
+            holders = followed.get(name) or self._follow(name)
             if holder not in holders:
                 holders[holder] = holders.get(sender, 0) + 1
             pass_on(now, packet, sender, listens)
 
         def delivered(now: int, packet: Packet) -> None:
-            self._arriving = followed.pop(packet.key, {}).get(holder, 0 if packet.origin() == holder else "")
+            holders = followed.get(packet.key + packet.message, {})
+            self._arriving = holders.get(holder, 0 if packet.origin() == holder else "")
             deliver(now, packet)
             self._arriving = ""
 
@@ -65,11 +67,18 @@ class Deliveries(Probe):
             node.deliver = delivered  # type: ignore[method-assign]
         return node
 
-    def _follow(self, key: bytes) -> dict[int, int]:
-        if len(self._hops) >= _MOST_FOLLOWED:
-            for oldest in list(islice(self._hops, _MOST_FOLLOWED // 2)):
-                del self._hops[oldest]
-        return self._hops.setdefault(key, {})
+    def _follow(self, name: bytes) -> dict[int, int]:
+        if len(self._hops) == self._forget_at:
+            self._emulation.engine.call_at(0, self._forget)  # no node is asked what it holds in mid-event
+        return self._hops.setdefault(name, {})
+
+    def _forget(self) -> None:
+        hops = self._hops
+        held = {packet.key + packet.message for packet in self._emulation.held()}
+        for name in list(hops)[:-_NEWEST]:
+            if name not in held:
+                del hops[name]
+        self._forget_at = 2 * len(hops) + self._spare
 
 
 @cache
