@@ -7,6 +7,8 @@ import pytest
 from sites import LORA, hill
 
 import motefield
+from motefield.emulator.run_folder import RunFolder
+from motefield.report.histories import histories
 from motefield.report.quantities import quantity
 from motefield.report.series import thinned
 from motefield.scenario.files import builtin_scenarios
@@ -220,6 +222,16 @@ def test_a_crowded_map_keeps_the_worst_motes_and_a_zoom_brings_back_the_rest(tmp
     near = {at for at, node in enumerate(nodes) if max(float(node["x"]), float(node["y"])) < 499}
     assert set(page.eval_on_selector(".map .plot", TRACES)["motes"]["customdata"]) >= near != set()
     assert not re.search("next hop|Reached a sink|Hops are", page.inner_text(".motes"))
+
+
+def test_a_long_runs_charts_hold_each_motes_own_readings(tmp_path):
+    motefield.run("harbour", settings={"field.nodes": 3, "traffic.packets": 1100}, out=tmp_path)
+    with (tmp_path / "readings.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    for node in (1, 2):
+        own = [row for row in rows if row["node"] == str(node) and row["quantity"] == rows[0]["quantity"]]
+        drawn = histories(RunFolder(tmp_path))[node][0].lines[""].y
+        assert [value for value in drawn if value is not None] == [float(row["value"]) for row in own]
 
 
 def test_thinning_keeps_spikes_and_gaps_and_a_new_interval_is_no_gap():

@@ -95,9 +95,9 @@ class RealTimeEmulation(Emulation):
             self._ask([mote.member.id], last=True)
         super().halt(mote, cause)
 
-    def _held(self) -> Iterator[Packet]:
+    def held(self) -> Iterator[Packet]:
         self._ask(list(self._boards), last=False)
-        return super()._held()
+        return super().held()
 
     def _own_node(self, config: dict[str, Any], port: Port) -> Node:
         node = config["id"]
