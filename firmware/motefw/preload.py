@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _ORDER = "/load-order"  # a module on each line. A package's name ends with a dot
 _CACHE = "/modules.cache"
 _MOUNT = "/motefield-modules"
-_ALIAS, _ALIAS_PATH = "motefield", "/motefield.mpy"
+_ALIAS, _ALIAS_PATH = "_", "/_.mpy"
 _TIGHT_BYTES = 4096  # of garbage
 _FILE, _ENOENT = 0x8000, 2
 _BUFFER_SIZE = 11  # what an import asks of a stream
@@ -78,16 +78,16 @@ def run(slot: str, config: "dict[str, Any]", proven: bool) -> None:
     modules = config.get("in_place") and _in_place(slot, firmware, proven)
     modules = modules or (_cached(slot) if _has_cache(slot, firmware, proven) else _filed(slot))
     vfs.mount(disk, _MOUNT)
-    sys.path.insert(0, _MOUNT)
+    path = sys.path.copy()
+    sys.path[:] = [_MOUNT]  # so littlefs is not searched for a built-in module
     try:
         for line, file in modules:
             disk.load(line, file)
     finally:
-        sys.path.remove(_MOUNT)
+        sys.path[:] = path
         vfs.umount(_MOUNT)
-        for name in ("preload", "in_place"):
-            if sys.modules.pop("motefw." + name, None):
-                delattr(sys.modules["motefw"], name)
+        if sys.modules.pop("motefw.in_place", None):
+            delattr(sys.modules["motefw"], "in_place")
 
 
 def _in_place(slot: str, firmware: bytes, proven: bool) -> "Iterator[tuple[bytes, Any]] | None":

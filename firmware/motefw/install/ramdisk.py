@@ -98,7 +98,7 @@ def run_session(disk: "Any", module: str, folder: str) -> None:
     try:
         vfs.mount(disk, "/ram")
         sys.path.insert(0, "/ram")
-        gc.threshold(8192)  # as main.py does, while code loads
+        gc.threshold(8192)  # as the boot loader does, while code loads
         __import__(module, None, None, ["run"]).run(folder)
     except Exception as error:
         sys.modules.clear()

@@ -25,8 +25,9 @@ ONE_LINK = [name for name in builtin_boards() if not load_board(name).link_below
 BUILDS = (*ONE_LINK, "harbour", "greenhouse", "vineyard", "yard", "fishfarm", *LARGEST)
 BATCH = 250  # packets between collections; each makes two frames to hear and one or two to send
 WORKLOADS = {"EerfqPlus": "Relay", "Tag": "Tag", "Crossing": "Bridge"}  # by the class of a layer
-PRELOAD = "from motefw import preload; preload.run('motefield/a', dict(firmware=''), False); del preload"
-LOADER = "loader = compile(open('main.py').read(), 'main.py', 'exec'), bytes(2048)"  # and its reserve
+PRELOAD = """import sys; path = 'motefield/a/motefw/preload'; __import__(path)
+sys.modules.pop(path).run('motefield/a', dict(firmware=''), False)"""
+LOADER = "import motefield.loader; reserve = bytes(2048)"
 
 
 class Footprint(NamedTuple):

@@ -21,7 +21,7 @@ from motefield.scenario.plan import Plan
 from motefield.sink.decoders.orders import order
 
 MOST_CALLS = 25  # the rest is for littlefs and an interrupt
-# Above an event: main.py, its `boot`, `run`, `turn`, and `tell`.
+# Above an event: main.py, the loader's `boot`, `run`, `turn`, and `tell`.
 ABOVE = {"Node.boot": 6, "Node.on_command": 10, "Node.on_vitals": 9, "Node.on_condition": 10}
 USUALLY_ABOVE = 5
 # What else the layers call: the cipher, and an import, which costs as much as this many calls.

@@ -16,7 +16,7 @@ from .survey import Survey, survey
 
 ANSWER_S = 1.5
 BOOT_S = 20.0
-_GAVE_UP = "motefield: safe mode"  # as main.py prints it
+_GAVE_UP = "motefield: safe mode"  # as the boot loader prints it
 
 
 class Attached:

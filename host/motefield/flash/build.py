@@ -11,10 +11,9 @@ from motecore.slots import SLOTS, chosen
 
 from ..boards import Board
 from ..boards.timing import USUAL_FIRMWARE_KB
-from ..resources import FIRMWARE
 from ..sink.rawlog import log_bytes, segment_blocks
 from . import layout
-from .modules import Module, linked, load_order, own_sources
+from .modules import Module, linked, load_order, loader, own_sources
 
 BLOCK_BYTES = 4096
 
@@ -25,7 +24,7 @@ class Firmware:
     config: dict[str, Any]
     modules: dict[str, Module]
     files: dict[str, bytes]  # by path inside a slot
-    loader: bytes  # main.py
+    loader: bytes
     floor: int = 0  # the number of the last tickets that it must refuse
 
     @property
@@ -93,7 +92,6 @@ def build(
     modules = linked([*roots, *passing], folders, {name for _, _, name in layers}, facts_of(nodes))
     files = {module.file: module.code for module in modules.values()}
     files[layout.LOAD_ORDER] = load_order(modules, roots)
-    loader = (FIRMWARE / layout.LOADER).read_bytes()
 
     config = {
         "node": node,
@@ -103,9 +101,9 @@ def build(
         "segment_blocks": segment_blocks(board),
     } | extra
     contents = {path: digest(data) for path, data in files.items()}
-    config["firmware"] = digest(_json([config, contents, digest(loader)]))
+    config["firmware"] = digest(_json([config, contents, digest(loader())]))
     files[layout.CONFIG] = _json(config)
-    return Firmware(board, config, modules, files, loader)
+    return Firmware(board, config, modules, files, loader())
 
 
 def facts_of(nodes: Iterable[Mapping[str, Any]]) -> dict[str, bool | None]:

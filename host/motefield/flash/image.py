@@ -9,6 +9,7 @@ def installed_files(firmware: Firmware) -> dict[str, bytes]:
     """All that a board holds once `firmware` has passed its trial. Each call draws a fresh epoch."""
     slot = layout.SLOTS[0]
     return {
+        layout.MAIN: layout.MAIN_SOURCE,
         layout.LOADER: firmware.loader,
         layout.RECORD: layout.boot_record(firmware.field, slot),
         **layout.fresh_state(new_node=True),

@@ -1,8 +1,9 @@
-"""What motefield keeps on a board's file system. firmware/main.py reads it.
+"""What motefield keeps on a board's file system. firmware/loader.py reads it.
 
 This is layout 1. Paths start at the board's working folder: /, or /flash on a Pyboard.
 
-    main.py                 the boot loader, known by its first line
+    main.py                 calls the boot loader, and is known by its first line
+    motefield/loader.mpy    the boot loader
     motefield/boot.json     the boot record
     motefield/a/, b/        a slot: .mpy modules, their load-order, and config.json with the node's settings,
                             the field's id and the key. After its trial the mote adds modules.cache
@@ -35,9 +36,15 @@ import json
 import secrets
 
 FORMAT = 1
-LOADER = "main.py"
-LOADER_MARK = "# motefield boot loader"
 ROOT = "motefield"
+MAIN = "main.py"
+MAIN_MARK = "# motefield boot loader"
+# A board compiles this at every start, so all else is in the loader.
+MAIN_SOURCE = f"""{MAIN_MARK}, layout 1. Do not edit: `motefield flash` replaces a main.py that starts so.
+from {ROOT}.loader import boot
+boot()
+""".encode()
+LOADER = f"{ROOT}/loader.mpy"
 RECORD = f"{ROOT}/boot.json"
 STATE = f"{ROOT}/state"
 CONFIG = "config.json"

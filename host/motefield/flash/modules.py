@@ -12,11 +12,11 @@ from ..errors import InputError
 from ..resources import CORE, FIRMWARE
 from . import layout
 from .bytecode import cached, compile_users
-from .linking import Linked, Source, link, uses_of, whole
+from .linking import OURS, Linked, Source, link, uses_of, whole
 from .linking.outline import Uses
 from .linking.syntax import Facts, imported_from
 
-OURS = {"motecore": CORE.parent, "motefw": FIRMWARE}
+_HOMES = dict(zip(OURS, (CORE.parent, FIRMWARE), strict=True))
 # Not installed, but run from RAM on top of what is.
 VISITORS = ("motefw.ram_session", "motecore.trace")
 _SESSIONS = ("motefw.ram_session.recorder", "motefw.ram_session.guest")
@@ -70,7 +70,7 @@ def linked(roots: Iterable[str], folders: Sequence[Path], names: set[str], facts
 
 def load_order(modules: Mapping[str, Module], roots: Iterable[str]) -> bytes:
     """For motefw/preload.py: those of ours that `roots` load, each after its package and its imports."""
-    seen = {"motefw"}  # which is loaded already
+    seen = set()
 
     def lines(name: str) -> Iterator[str]:
         if name in modules and _is_ours(name) and name not in seen:
@@ -83,6 +83,14 @@ def load_order(modules: Mapping[str, Module], roots: Iterable[str]) -> bytes:
     return "".join(line for root in roots for line in lines(root)).encode()
 
 
+def loader() -> bytes:
+    return whole(_loader_source()).code
+
+
+def _loader_source() -> Source:
+    return Source(f"{layout.ROOT}.loader", layout.ROOT, (FIRMWARE / "loader.py").read_bytes())
+
+
 def own_sources(roots: Iterable[str], folders: Sequence[Path]) -> dict[str, Path]:
     """Of the user's modules among `roots` and all that they import."""
     found = _imported([root for root in roots if not _is_ours(root)], folders)
@@ -93,7 +101,7 @@ def own_sources(roots: Iterable[str], folders: Sequence[Path]) -> dict[str, Path
 def _callers() -> Uses:
     places = _imported(list(_SESSIONS), ())
     visitors = [_source(name, *place) for name, place in places.items() if name.startswith(VISITORS)]
-    return uses_of(_source("main", FIRMWARE / layout.LOADER, layout.LOADER), *visitors)
+    return uses_of(_loader_source(), *visitors)
 
 
 def _source(name: str, source: Path, path: str) -> Source:
@@ -132,7 +140,7 @@ def _is_ours(name: str) -> bool:
 
 def _find(name: str, folders: Sequence[Path]) -> tuple[Path, str] | None:
     stem = name.replace(".", "/")
-    for base in [OURS[name.partition(".")[0]]] if _is_ours(name) else folders:
+    for base in [_HOMES[name.partition(".")[0]]] if _is_ours(name) else folders:
         for path in (f"{stem}/__init__.py", f"{stem}.py"):
             # Where case does not matter, `from . import Node` would otherwise find node.py again.
             if (base / path).is_file() and (base / path).name in os.listdir((base / path).parent):

@@ -4,7 +4,7 @@ from typing import Any
 
 from .attached import Attached
 
-_SAFE_MODE_FAILURES = 3  # as in main.py
+_SAFE_MODE_FAILURES = 3  # as in firmware/loader.py
 
 
 def status(port: str) -> dict[str, Any]:

@@ -80,7 +80,7 @@ class Survey:
 
 
 def survey(repl: Repl) -> Survey:
-    answer = repl.run(f"{script('survey')}\nsurvey({layout.LOADER_MARK.encode()!r})")
+    answer = repl.run(f"{script('survey')}\nsurvey({layout.MAIN_MARK.encode()!r})")
     total, _, text = answer.strip().partition(" ")
     if total != str(sum(text.encode())):
         raise ConnectionError("a garbled answer")

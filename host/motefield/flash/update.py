@@ -44,10 +44,11 @@ def update(repl: Repl, found: Survey, firmware: Firmware, surplus: Sequence[str]
         if record and record["trial"] and record["fallback"]:  # which is about to be overwritten
             first = json.dumps(record | {"fallback": None})
 
-    # The last rename is the switch: the record's under our loader, and the loader's on a first install.
+    # The last rename is the switch: the record's under our main.py, and main.py's on a first install.
     moves = layout.fresh_state(new_node=moving or found.node != firmware.node or not found.has_booted)
     moves |= carried_over(None if moving else found, firmware)
-    last = [(layout.LOADER, firmware.loader), (layout.RECORD, switch)]
+    moves[layout.LOADER] = firmware.loader
+    last = [(layout.MAIN, layout.MAIN_SOURCE), (layout.RECORD, switch)]
     moves.update(last if found.main == "ours" else reversed(last))
 
     plan = {

@@ -16,7 +16,7 @@ from motefield.boards import load_board
 from motefield.boards.interpreter import micropython
 from motefield.console import Console, open_port
 from motefield.errors import RunError
-from motefield.flash import repl
+from motefield.flash import layout, repl
 from motefield.flash.install import FlashError, Target, install
 from motefield.flash.status import status
 from motefield.flash.survey import Survey
@@ -83,7 +83,7 @@ def test_users_files_stay_and_their_main_is_replaced_only_when_they_say(project,
         code, out, _ = cli(*arguments, "--yes")
         assert code == 0 and "main.py.2" in out
     kept = {path: data for path, data in read_files(image).items() if not path.startswith("motefield/")}
-    assert kept == theirs | {"main.py": project.firmware().loader, "main.py.2": theirs["main.py"]}
+    assert kept == theirs | {"main.py": layout.MAIN_SOURCE, "main.py.2": theirs["main.py"]}
 
 
 def test_bad_firmware_is_reverted_and_its_traceback_shown(project, flash_image, boards):

@@ -34,6 +34,9 @@ _CHANGED = 4
 _CHANGED += 1
 def numbers():
     return early(), _LARGE, _CHANGED, NEGATIVE**2, limits.FIRST, SECOND
+def shadows(code, times):
+    ord = chr(code)
+    return [ord * times for eval in (0,)]
 class Port(Protocol):
     pass
 class Base:
@@ -122,7 +125,8 @@ def printed_by(interpreter, folder, files, program):
         "print(ours.serve(ours.Node(), []), list(ours.steps(ours.Node())))",
         "node = ours.Node(); node.is_sink = True; print(ours.serve(node, []), list(ours.steps(node)))",
         "class Mine(ours.Base):\n def _private(self, x): return self._count + x\nprint(Mine().public(5))",
-        "class Mine(ours.Base): pass\nmine = Mine(); mine._1 = mine._2 = 9; print(mine.public(1), len(mine))",
+        "class Mine(ours.Base): pass\nmine = Mine(); mine.chr = mine._1 = 9; print(mine.public(1), len(mine))",
+        "print(ours.shadows(65, 2))",
         "made = ours.local(); ours.Other.__init__(made); print(made.public(1), ours.Other.mine(made))",
         "class Both(ours.Base, ours.Other): pass\n"
         "both = Both(); ours.Other.__init__(both); print(both.public(1), len(both), both.mine())",

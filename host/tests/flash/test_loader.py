@@ -1,4 +1,4 @@
-"""firmware/main.py, on a virtual board in lockstep."""
+"""firmware/loader.py, on a virtual board in lockstep."""
 
 import itertools
 import json

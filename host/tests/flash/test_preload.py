@@ -59,7 +59,7 @@ def test_a_pyboard_runs_in_place_and_writes_its_partition_only_when_it_must(proj
 
         in_place_kb = used_kb()
         assert (used_kb(), board.romfs.erases) == (pytest.approx(in_place_kb, abs=8), 1)
-        board.romfs.data[32] ^= 1  # the first byte of the first module
+        board.romfs.data[board.romfs.data.rindex(b"M\x06\x00")] ^= 1  # the first byte of the last module
         assert (used_kb(), board.romfs.erases) == (pytest.approx(in_place_kb, abs=8), 2)
         owners = board.romfs.data[:] = b"\xd2\xcd\x31" + board.romfs.data[3:]  # a ROMFS file system
         saved_kb = used_kb() - in_place_kb

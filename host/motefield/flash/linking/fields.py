@@ -1,15 +1,16 @@
 """Lets classes share the names of their private data. Each name costs a board heap, and time at every start.
 
-`self._count` becomes `self._1`, if no code has that name in any other form. A class numbers its own after
-those of its base, so no object has two under one number.
+`self._count` takes one of the `free_names`, if no code has that name in any other form. A class numbers its
+own after those of its base, so no object has two under one name.
 """
 
 import ast
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import filterfalse
 from typing import TypeGuard
+
+from .names import free_names
 
 Key = tuple[str, str]  # a module, and a class in it
 
@@ -45,11 +46,13 @@ def numbered(
     modules: Mapping[str, Fields],
     find: Callable[[str, str], Key | None],
     seen: set[str],
+    attributes: set[str],
 ) -> dict[Key, dict[str, str]]:
     """Each class's new names, or nothing if one has bases that cannot be followed.
 
     `find` gives what a name means in a module, or None if that is not ours. `seen` are the names that outside
     code has. It may mix a class that it names with any other, so that class's fields all stay as they are.
+    `attributes` are all that any code asks of any object.
     """
 
     def lineage(key: Key | None) -> list[str]:
@@ -66,13 +69,11 @@ def numbered(
         fields = {key: lineage(key) for key in classes}
     except LookupError:
         return {}
-    if any(re.fullmatch(r"_\d+", name) for name in seen):
-        return {}
     kept = seen.union(
         *(one.exposed for one in modules.values()), *(fields[key] for key in fields if key[1] in seen)
     )
     return {
-        key: {name: f"_{number}" for number, name in enumerate(filterfalse(kept.__contains__, names), 1)}
+        key: dict(zip(filterfalse(kept.__contains__, names), free_names(attributes), strict=False))
         for key, names in fields.items()
     }
 

@@ -48,7 +48,7 @@ class Reach:
         classes = [
             (module, kind) for module in fields for kind in fields[module].own.keys() & self._reached[module]
         ]
-        names = numbered(classes, fields, self._class, seen)
+        names = numbered(classes, fields, self._class, seen, self._attributes | seen)
         found = {}
         for module, reached in self._reached.items():
             outline = self._outlines[module]

@@ -4,6 +4,7 @@ import ast
 from typing import NamedTuple
 
 from .fields import rename_fields
+from .names import free_names
 from .outline import bound_by, defined_by
 
 
@@ -58,13 +59,15 @@ class _Folder(ast.NodeTransformer):
 
 
 def _number_parameters(function: ast.FunctionDef, positional: set[str]) -> None:
-    """Bytecode holds the name of each parameter, though of no other local. These become `_1`, `_2`..."""
+    """Bytecode holds the name of each parameter, though of no other local. These take `free_names`."""
     nodes = [node for statement in function.body for node in ast.walk(statement)]
-    if any(isinstance(node, ast.ClassDef) for node in nodes):
+    if function.args.kwarg or any(isinstance(node, ast.ClassDef) for node in nodes):
         return
     fixed = {name for node in nodes if not isinstance(node, ast.Name | ast.arg) for name in bound_by(node)}
     names = [one.arg for one in function.args.args if one.arg in positional - fixed - {"self"}]
-    numbered = {name: f"_{number}" for number, name in enumerate(names, 1)}
+    taken = {name for node in ast.walk(function) for name in bound_by(node)}
+    taken |= {node.id for node in nodes if isinstance(node, ast.Name)}
+    numbered = dict(zip(names, free_names(taken), strict=False))
     for node in [*function.args.args, *nodes]:
         if isinstance(node, ast.Name):
             node.id = numbered.get(node.id, node.id)

@@ -1,6 +1,6 @@
-# motefield boot loader, layout 1. Do not edit: `motefield flash` replaces a main.py that starts so.
-"""Runs the firmware in the active slot, and gets out of trouble when it fails.
+"""Runs the firmware in the active slot, and gets out of trouble when it fails. main.py calls `boot`.
 
+It lies outside the slots, as bytecode, and only `flash` replaces it.
 All that it knows is in one record, replaced by a rename. motefield.flash.layout lists its keys.
 """
 
@@ -18,25 +18,25 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-ROOT = "motefield/"  # relative, because a Pyboard starts in /flash
-MOST_FAILURES = 3  # in a row, before a trial ends or safe mode begins
-FIRST_WAIT_S = 30
-LAST_WAIT_S = 3600
-TRACEBACK_CHARS = 400
-USUAL_GARBAGE_BYTES = 50_000
+_ROOT = "motefield/"  # relative, because a Pyboard starts in /flash
+_MOST_FAILURES = 3  # in a row, before a trial ends or safe mode begins
+_FIRST_WAIT_S = 30
+_LAST_WAIT_S = 3600
+_TRACEBACK_CHARS = 400
+_USUAL_GARBAGE_BYTES = 50_000
 
 
 def load(name: str) -> "Any":
-    with open(ROOT + name) as file:
-        return json.load(file)
+    with open(_ROOT + name) as file:
+        return json.loads(file.read())  # `load` would ask littlefs for each byte
 
 
 def save(record: "dict[str, Any]", **changes: "Any") -> None:
     record.update(changes)
     try:
-        with open(ROOT + "boot.new", "w") as file:
+        with open(_ROOT + "boot.new", "w") as file:
             file.write(json.dumps(record))
-        os.rename(ROOT + "boot.new", ROOT + "boot.json")
+        os.rename(_ROOT + "boot.new", _ROOT + "boot.json")
     except OSError as error:  # a full disk must not keep a mote from running
         print("motefield: could not save the boot record:", error)
 
@@ -44,17 +44,17 @@ def save(record: "dict[str, Any]", **changes: "Any") -> None:
 def fail(record: "dict[str, Any]", traceback: str, certain: bool) -> None:
     """Count a failure. Firmware on trial gives way to the one before it, at once if it is to blame."""
     failures = record["failures"] + 1
-    if record["trial"] and record["fallback"] and (certain or failures >= MOST_FAILURES):
+    if record["trial"] and record["fallback"] and (certain or failures >= _MOST_FAILURES):
         record.update(slot=record["fallback"], fallback=None, trial=False, reverted=record["trial"])
         failures = 0
-    while len(traceback) > TRACEBACK_CHARS and "\n" in traceback.rstrip():
+    while len(traceback) > _TRACEBACK_CHARS and "\n" in traceback.rstrip():
         traceback = traceback.split("\n", 1)[1]  # the innermost lines say the most
-    save(record, failures=failures, running=False, traceback=traceback[:TRACEBACK_CHARS])
+    save(record, failures=failures, running=False, traceback=traceback[:_TRACEBACK_CHARS])
 
 
 def safe_mode(record: "dict[str, Any]") -> None:
     """Wait before the next try, twice as long each time, with nothing loaded that could fail."""
-    wait_s = min(FIRST_WAIT_S << min(record["failures"] - MOST_FAILURES, 8), LAST_WAIT_S)
+    wait_s = min(_FIRST_WAIT_S << min(record["failures"] - _MOST_FAILURES, 8), _LAST_WAIT_S)
     print("motefield: safe mode, next try in", wait_s, "s. The last failure:")
     print(record["traceback"])
     port = select.poll()
@@ -71,22 +71,24 @@ def prepare(record: "dict[str, Any]", hung: bool) -> "tuple[Any, Any]":
     sys.modules.update(io=io, json=json, machine=machine, os=os, select=select, time=time)
     for name in ("array", "binascii", "collections", "struct"):
         sys.modules[name] = __import__("u" + name)  # the built-in one
-    sys.path.insert(0, ROOT + record["slot"])
+    slot = _ROOT + record["slot"]
+    sys.path.insert(0, slot)
     config = load(record["slot"] + "/config.json")
     config["boot"], config["hung"] = record, hung
     # Loading makes much garbage. Left until the heap is full, it would scatter what stays all over it.
-    gc.threshold(config.get("garbage_bytes", USUAL_GARBAGE_BYTES))
+    gc.threshold(config.get("garbage_bytes", _USUAL_GARBAGE_BYTES))
 
     def on_healthy() -> None:
         if record["trial"] or record["failures"]:
             save(record, trial=False, failures=0)
 
+    path = slot + "/motefw/preload"  # as a name: by its package it would take twice the searching
     try:
-        from motefw import preload
+        __import__(path)
     except ImportError:  # older firmware, which a board may revert to, has none
         pass
     else:
-        preload.run(ROOT + record["slot"], config, not (record["trial"] or record["failures"]))
+        sys.modules.pop(path).run(slot, config, not (record["trial"] or record["failures"]))
     __import__("motefw.mote")
     return config, on_healthy
 
@@ -104,7 +106,7 @@ def boot() -> None:
         fail(record, "The firmware hung, and the watchdog reset the board.", False)
     elif record["running"] and sys.platform == "esp32" and cause == machine.HARD_RESET:
         fail(record, "The interpreter crashed, and the board reset itself.", False)  # its button is PWRON
-    if record["failures"] >= MOST_FAILURES and cause != machine.PWRON_RESET:
+    if record["failures"] >= _MOST_FAILURES and cause != machine.PWRON_RESET:
         safe_mode(record)
     reserve = [bytes(2048)]  # with the firmware's modules, it makes room to record a MemoryError
     try:
@@ -127,6 +129,3 @@ def boot() -> None:
             print(text.getvalue())
         finally:
             machine.reset()
-
-
-boot()
