@@ -15,7 +15,7 @@ from motefield.bench.network import Network
 
 AWAKE: dict[str, Any] = {"aggregation": None, "app": None, "power.sleep": False, "traffic.backlog": 500}
 LEAN = {f"{layer}.enabled": False for layer in ("update", "recovery", "health", "security")}
-SAMPLES = 120
+SAMPLES, PACKETS = 120, 60
 # The flashed modules have had their constants folded away, so those come from here.
 FIX = f"""
 import gc, time
@@ -79,14 +79,16 @@ def boot_s(bench: Bench) -> float:
     return float(statistics.median(spans))
 
 
+def sampling(bench: Bench, interval_s: int) -> dict[str, Any]:
+    region = {"link.region": "US915"} if bench.link_kind == "lora" else {}  # no duty cycle holds packets back
+    return AWAKE | region | {"traffic.interval_s": interval_s}
+
+
 def sample(bench: Bench) -> tuple[float, float]:
     """What a sample adds to a mote that has no route: seconds and erases."""
     used = []
     for interval_s in (4, 86_400):
-        settings = AWAKE | {"traffic.interval_s": interval_s}
-        if bench.link_kind == "lora":
-            settings["link.region"] = "US915"  # which has no duty cycle to refuse so many
-        world, (sink, board) = left_alone(bench.start(2, settings, on_image=[1]))
+        world, (sink, board) = left_alone(bench.start(2, sampling(bench, interval_s), on_image=[1]))
         sink.power(False)
         world.run(10)
         used.append(work(world, board, 4 * SAMPLES))
@@ -97,12 +99,12 @@ def relay_s(bench: Bench) -> float:
     """The time awake that each packet adds to a relay: hearing it, sending it on, and hearing it taken."""
     used = []
     for interval_s in (20, 86_400):
-        settings = AWAKE | {"traffic.interval_s": interval_s}
+        settings = sampling(bench, interval_s)
         network = bench.start(3, settings, links=chain(3), roles={1: "relay"}, on_image=[1])
         world, boards = left_alone(network)
         world.run(160)
-        used.append(work(world, boards[1], 400)[0])
-    return (used[0] - used[1]) / 20
+        used.append(work(world, boards[1], 20 * PACKETS)[0])
+    return (used[0] - used[1]) / PACKETS
 
 
 def asleep(bench: Bench) -> tuple[float, ...]:

@@ -11,11 +11,11 @@ _RELAY_MS = 12  # from a frame's last byte to the command that sends it on
 _RESUME_MS = 12  # loading, restoring and saving around a deep sleep, for each KB of `scenario.heap.heap_kb`
 USUAL_FIRMWARE_KB = 160
 
-_RP2 = {"speed": 1, "start_ms": 50, "collect_ms": 13.5, "erase_ms": 45, "program_ms": 0.4, "tick_ms": 0}
+_RP2 = {"speed": 1, "start_ms": 50, "collect_ms": 20, "erase_ms": 45, "program_ms": 0.4, "tick_ms": 0}
 _USUAL: dict[str, dict[str, float]] = {
     # At its 160 MHz. scruss.com's benchmark gives an S3 1.5, and the first ESP32 1.3.
-    "esp32": _RP2 | {"speed": 1.5, "start_ms": 420, "collect_ms": 7, "tick_ms": 10},
-    "stm32": _RP2 | {"speed": 3, "collect_ms": 4},
+    "esp32": _RP2 | {"speed": 1.5, "start_ms": 420, "collect_ms": 13, "tick_ms": 10},
+    "stm32": _RP2 | {"speed": 3, "collect_ms": 7},
 }
 
 
@@ -27,7 +27,7 @@ class Timing(Section):
     start_ms: float = Field(ge=0, le=60_000)
     """From a reset to `main.py`."""
     collect_ms: float = Field(ge=0, le=2000)
-    """One garbage collection."""
+    """One garbage collection, with the default stack loaded."""
     erase_ms: float = Field(ge=0, le=2000)
     """Erasing 4 KB of flash."""
     program_ms: float = Field(ge=0, le=100)

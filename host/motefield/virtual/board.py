@@ -414,19 +414,21 @@ class VirtualBoard(WiredBoard):
     def _resume(self, sleep: _Sleep | None) -> None:
         if not sleep or sleep is not self._asleep:
             return
-        self._asleep = woken = None
+        self._asleep = None
+        outcome: object = None  # what ended a doze, or for how many ns of a wait it would have run
         slept_s = (self._world.now_ns - sleep.since_ns) / S
         if sleep.woken_by == "doze":
             self.dozed_s += slept_s
-            woken = self.pins.waking() or (TIMER_WAKE, [])
+            outcome = self.pins.waking() or (TIMER_WAKE, [])
             self._doze(False)
             if self.pins.storms():
                 return self._reset(_WATCHDOG)
         elif sleep.woken_by == "events":
-            # A real UART ends the wait for each byte, and a turn of the loop takes about as long as one.
+            # A real UART ends the wait every few bytes, so a loop runs for as long as a message arrives.
             line_s = sum(len(chip.output) * 10 / chip.host_baud for chip in self.hardware.uarts.values())
             self.waited_s += max(slept_s - line_s, 0)
-        self._reply(sleep.request, woken, None if self._after_interrupt is None else "interrupt")
+            outcome = round(min(line_s, slept_s) * S)
+        self._reply(sleep.request, outcome, None if self._after_interrupt is None else "interrupt")
         self._type_the_rest()
 
     def _reset_itself(self, cause: int, after_us: int) -> None:

@@ -60,7 +60,7 @@ timed(save)
     other = pico.model_copy(update={"timing": pico.timing.model_copy(update=changes)})
     usual, changed = ([int(us) / 1000 for us in printed(board, source)] for board in (pico, other))
     assert usual[0] > 10 and changed[0] == pytest.approx(usual[0] / 4, rel=0.05)
-    assert [usual[1], changed[1]] == pytest.approx([13.5, 30], abs=0.5)
+    assert [usual[1], changed[1]] == pytest.approx([20, 30], abs=0.5)
     assert 3 * 45 < usual[2] < 5 * 45 + 50 and 3 * 400 < changed[2] < 5 * 400
 
 
@@ -216,7 +216,8 @@ def test_guard_times_and_the_turnaround_follow_the_board_file(tmp_path):
         Plan(load("factory", {"board": board})) for board in ("pico-sx1262", str(tmp_path / "slow.toml"))
     )
     assert (usual.link.turnaround_us, slow.link.turnaround_us) == (6000 + 12_000, 6000 + 120_000)
-    assert slow.stack.mac.grid["guard_us"] > 3 * usual.stack.mac.grid["guard_us"] > 3 * 5000
+    usual_us, slow_us = (plan.stack.mac.grid["guard_us"] for plan in (usual, slow))
+    assert usual_us > 20_000 and slow_us > 120_000 / 2  # a collection, and half of the work of a relay
     assert Plan(load("ns3-lrwpan")).link.turnaround_us == 192
 
 

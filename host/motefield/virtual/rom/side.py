@@ -51,6 +51,7 @@ class Side:
         self._spent_ns = 0  # since then
         self._told_ns = 0  # how much of that the host knows of
         self._speed_pct = round(100 * facts["timing"]["speed"])
+        self._collect_ns = int(facts["timing"]["collect_ms"] * 1_000_000)
         self._in_step = True
         self._modules = 0
         self._room_for_spares: "bytes | None" = bytes(26_000)  # so that they take none of the program's heap
@@ -68,7 +69,7 @@ class Side:
 
     def collected(self) -> None:
         self.garbage = 0
-        self._spent_ns += int(self.facts["timing"]["collect_ms"] * 1_000_000)
+        self._spent_ns += self._collect_ns
 
     def count(self) -> None:
         """Charge the work since the last call to the hardware, and this call."""
@@ -118,6 +119,10 @@ class Side:
         if self.timers and woken_by != "doze" and not self.masked:
             span_us = max(min(span_us, min(self.timers.values()) - self.clock_us()), 0)
         value = self.ask("sleep", span_us, woken_by)
+        if woken_by == "events":
+            # The turns that it is spared while a message arrives would have left garbage. Any but the last
+            # of it would have been collected before the message's end.
+            self.garbage += min(value, self._collect_ns) // _BYTE_NS
         if woken_by != "doze":
             self.handle()
         return value
