@@ -72,6 +72,20 @@ class Other:
         self._mine = "mine"
     def mine(self):
         return self._mine
+class Quiet:
+    def loud(self):
+        return self._word() + self._end()
+    def _word(self):
+        return "hush"
+    def _end(self):
+        return "."
+class Quieter(Quiet):
+    def _end(self):
+        return self._dots()
+    def _dots(self):
+        return "..."
+def quiet():
+    return Quieter()
 class Node:
     is_sink = False
     sleep = None
@@ -125,7 +139,10 @@ def printed_by(interpreter, folder, files, program):
         "print(ours.serve(ours.Node(), []), list(ours.steps(ours.Node())))",
         "node = ours.Node(); node.is_sink = True; print(ours.serve(node, []), list(ours.steps(node)))",
         "class Mine(ours.Base):\n def _private(self, x): return self._count + x\nprint(Mine().public(5))",
-        "class Mine(ours.Base): pass\nmine = Mine(); mine.chr = mine._1 = 9; print(mine.public(1), len(mine))",
+        "class Mine(ours.Base): pass\nit = Mine(); it.chr = it._1 = 9; print(it.public(1), len(it))",
+        "print(ours.Quiet().loud(), ours.Quieter().loud())",
+        "class Mine(type(ours.quiet())):\n def _word(self): return 'mine'\nprint(Mine().loud())",
+        "print(ours.quiet().loud())",
         "print(ours.shadows(65, 2))",
         "made = ours.local(); ours.Other.__init__(made); print(made.public(1), ours.Other.mine(made))",
         "class Both(ours.Base, ours.Other): pass\n"
@@ -151,18 +168,19 @@ def test_what_nothing_reaches_takes_no_heap():
 def test_classes_that_a_user_does_not_name_share_the_names_of_their_fields():
     code = b"".join(built("from motecore import ours; ours.local().public(ours.Other().mine())").values())
     assert b"_mine" in code and b"_count" not in code
+    assert b"_word" not in b"".join(built("from motecore import ours; ours.quiet().loud()").values())
 
 
 def test_a_sensors_function_changes_nothing_of_ours():
     assert built("import machine; getattr(machine, machine.never_called)(**{})") == {}
 
 
-def test_a_traceback_names_the_real_method_and_line(tmp_path):
+def test_a_traceback_names_the_real_module_and_line(tmp_path):
     program = "from motecore.security.ccm import Ccm; Ccm(None).seal(bytes(10), b'')"
     (tmp_path / "mine.py").write_text(program)
     files = {module.file: module.code for module in linked(["mine"], [tmp_path], set(), {}).values()}
     printed = printed_by([micropython()], tmp_path / "board", files, "import mine")
     places = re.findall(r'File "motecore.security.ccm", line (\d+), in (\w+)\n', printed)
     lines = (CORE / "security" / "ccm.py").read_text().split("\n")
-    assert places[0][1] == "seal" and f".{places[1][1]}(" in lines[int(places[0][0]) - 1]
+    assert places[0][1] == "seal" and "._apply(" in lines[int(places[0][0]) - 1]
     assert "encrypt(" in lines[int(places[-1][0]) - 1]

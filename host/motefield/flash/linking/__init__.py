@@ -1,7 +1,7 @@
 """Compiles motefield's modules as one program, leaving out what it cannot reach. Users' are never changed.
 
-Modules, classes and methods keep their names, and statements their lines. Our own code keeps to these
-rules, which other code need not:
+Modules, classes and public methods keep their names, and statements their lines. Our own code keeps to
+these rules, which other code need not:
 
 - A name that it gives to `getattr` stands somewhere in it as a whole string.
 - `**` passes arguments only to a built-in, or to a definition in the same module.
@@ -78,8 +78,10 @@ def uses_of(*sources: Source) -> Uses:
 
 @cache
 def _uses(texts: tuple[bytes, ...]) -> Uses:
-    found = Uses()
-    found.add(map(ast.parse, texts))
+    found, trees = Uses(), [ast.parse(text) for text in texts]
+    found.add(trees)
+    defined = {node.name for tree in trees for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
+    found.attributes |= {name for name in defined if name.startswith("_")}  # it may override one of ours
     return found
 
 

@@ -1,7 +1,8 @@
-"""Lets classes share the names of their private data. Each name costs a board heap, and time at every start.
+"""Lets classes share the names of their private members. A name costs a board heap, and time at each start.
 
-`self._count` takes one of the `free_names`, if no code has that name in any other form. A class numbers its
-own after those of its base, so no object has two under one name.
+`self._count` takes one of the `free_names`, if no code has that name in any other form. A method becomes
+`_m1`, which misleads nobody in a traceback. A class numbers its own after those of its base, so no object has
+two under one name.
 """
 
 import ast
@@ -10,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import filterfalse
 from typing import TypeGuard
 
-from .names import free_names
+from .names import free_names, numbers
 
 Key = tuple[str, str]  # a module, and a class in it
 
@@ -20,7 +21,8 @@ class Fields:
     """Of one module."""
 
     bases: dict[str, list[str]] = field(default_factory=dict)  # by class
-    own: dict[str, list[str]] = field(default_factory=dict)  # by class: what it reaches through `self`
+    own: dict[str, list[str]] = field(default_factory=dict)  # by class: its private members
+    methods: set[str] = field(default_factory=set)
     exposed: set[str] = field(default_factory=set)  # names that it has in any other form
 
 
@@ -31,10 +33,11 @@ def fields_in(tree: ast.Module) -> Fields:
             nodes = list(_own_fields(kind))
             through_self.update(nodes)
             found.bases[kind.name] = [ast.unparse(base) for base in kind.bases]
-            found.own[kind.name] = list(dict.fromkeys(node.attr for node in nodes))
-    for node in ast.walk(tree):
+            found.own[kind.name] = list(dict.fromkeys(map(_name, nodes)))
+            found.methods |= {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+    for node in filterfalse(through_self.__contains__, ast.walk(tree)):
         match node:
-            case ast.Attribute(attr=name) if node not in through_self:
+            case ast.Attribute(attr=name):
                 found.exposed.add(name)
             case ast.Constant(str(name)) | ast.FunctionDef(name) | ast.ClassDef(name) | ast.Name(name):
                 found.exposed.add(name)
@@ -72,21 +75,33 @@ def numbered(
     kept = seen.union(
         *(one.exposed for one in modules.values()), *(fields[key] for key in fields if key[1] in seen)
     )
-    return {
-        key: dict(zip(filterfalse(kept.__contains__, names), free_names(attributes), strict=False))
-        for key, names in fields.items()
-    }
+    methods = set().union(*(one.methods for one in modules.values()))
+
+    def renamed(names: list[str]) -> dict[str, str]:
+        for_data, for_methods = free_names(attributes), numbers("_m", attributes)
+        return {
+            name: next(for_methods if name in methods else for_data) for name in names if name not in kept
+        }
+
+    return {key: renamed(names) for key, names in fields.items()}
 
 
 def rename_fields(kind: ast.ClassDef, names: Mapping[str, str]) -> None:
     for node in _own_fields(kind):
-        node.attr = names.get(node.attr, node.attr)
+        if name := names.get(_name(node)):
+            setattr(node, "attr" if isinstance(node, ast.Attribute) else "name", name)
 
 
-def _own_fields(kind: ast.ClassDef) -> Iterator[ast.Attribute]:
+def _name(node: ast.Attribute | ast.FunctionDef) -> str:
+    return node.attr if isinstance(node, ast.Attribute) else node.name
+
+
+def _own_fields(kind: ast.ClassDef) -> Iterator[ast.Attribute | ast.FunctionDef]:
     for method in kind.body:
         match method:
             case ast.FunctionDef(args=ast.arguments(args=[ast.arg("self"), *_]), decorator_list=[]):
+                if _is_private(method.name):
+                    yield method
                 nodes = [node for statement in method.body for node in ast.walk(statement)]
                 if not any(map(_rebinds_self, nodes)):
                     yield from filter(_is_private_field, nodes)
@@ -102,5 +117,9 @@ def _rebinds_self(node: ast.AST) -> bool:
 def _is_private_field(node: ast.AST) -> TypeGuard[ast.Attribute]:
     match node:
         case ast.Attribute(ast.Name("self"), name):
-            return name.startswith("_") and not name.startswith("__")
+            return _is_private(name)
     return False
+
+
+def _is_private(name: str) -> bool:
+    return name.startswith("_") and not name.startswith("__")

@@ -16,9 +16,11 @@ _BUILT_IN = (
 
 def free_names(taken: Container[str]) -> Iterator[str]:
     """Without end. A number stands in for one that is taken, so that those after it stay as they are."""
-    built_in = iter(_BUILT_IN.split())
-    for number in count(1):
-        name = next(built_in, None)
-        name = f"_{number}" if name is None or name in taken else name
-        if name not in taken:
-            yield name
+    spare = numbers("_", taken)
+    for name in _BUILT_IN.split():
+        yield next(spare) if name in taken else name
+    yield from spare
+
+
+def numbers(prefix: str, taken: Container[str]) -> Iterator[str]:
+    return (name for number in count(1) if (name := f"{prefix}{number}") not in taken)
