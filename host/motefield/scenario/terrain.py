@@ -17,20 +17,8 @@ from ..protocols.member import Member
 
 _DEGREES = "EPSG:4326"
 _MOST_PIXELS = 4000  # a side; a finer file is averaged
-_SAMPLES = (
-    17,
-    33,
-    49,
-    65,
-    97,
-    129,
-    193,
-    257,
-    385,
-    513,
-    769,
-    1025,
-)  # along a path: the least that skips no pixel
+# Along a path: the least of these that skips no pixel
+_SAMPLES = 17, 33, 49, 65, 97, 129, 193, 257, 385, 513, 769, 1025
 _LONGEST_STEP_M = 25  # even between coarse pixels: the slope just before a low antenna counts most
 _CHUNK = 200_000  # samples worked on at once
 _GRID = 64
@@ -101,8 +89,8 @@ class Terrain:
     def grid(self) -> tuple[list[float], list[float], list[list[float | None]]]:
         """For a map: x, y, and a row of heights for each y."""
         x, y = np.linspace(self.low, self.high, _GRID).T
-        heights = self.height_m(np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)).astype(float).round(1)
-        rows = np.where(np.isnan(heights), np.array(None), heights).reshape(_GRID, _GRID)
+        heights = self.grid_m(x, y).round(1)
+        rows = np.where(np.isnan(heights), np.array(None), heights)
         return x.round(1).tolist(), y.round(1).tolist(), rows.tolist()
 
     def degrees(self, places: Floats) -> tuple[Floats, Floats] | None:
