@@ -1,18 +1,33 @@
 import itertools
+from collections import namedtuple
 
 import pytest
+from common import LONG
 
 from motefield.cli import main
 
+Ending = namedtuple("Ending", "status out err")
+
 
 @pytest.fixture
-def command(capsys):
-    """command(*arguments) is the exit status, and all that was printed."""
+def cli(capsys):
+    """cli(*arguments) is the exit status, stdout and stderr of the command."""
 
     def run(*arguments):
         with pytest.raises(SystemExit) as stop:
             main([str(argument) for argument in arguments])
-        return stop.value.code, "".join(capsys.readouterr())
+        return Ending(stop.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def command(cli):
+    """command(*arguments) is the exit status, and all that was printed."""
+
+    def run(*arguments):
+        status, out, err = cli(*arguments)
+        return status, out + err
 
     return run
 
@@ -33,11 +48,10 @@ _SCREENS = [
     "-".join(screen)
     for screen in itertools.product(("chromium", "firefox"), ("desktop", "phone"), ("light", "dark"))
 ]
-_LONG = [pytest.mark.validate, pytest.mark.long]
 
 
 @pytest.fixture(
-    scope="module", params=[_SCREENS[0], *(pytest.param(name, marks=_LONG) for name in _SCREENS[1:])]
+    scope="module", params=[_SCREENS[0], *(pytest.param(name, marks=LONG) for name in _SCREENS[1:])]
 )
 def screen(request, program):
     """A browser, a width and a colour scheme, in Tokyo's zone. `screen.name` says which."""

@@ -1,17 +1,16 @@
 """Follows the tutorials and the page on users' code, with the very files and commands that they show."""
 
-import csv
 import json
 import os
 import re
 import sqlite3
 import subprocess
 import sys
-import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
+from common import eventually, rows_of
 
 DOCS = Path(__file__).parents[2] / "docs"
 PROTOCOLS = ("hops.py:Hops", "eerfq", "eerfq-plus")
@@ -55,15 +54,8 @@ def leave_running(command, ready, folder, terminals):
         process = subprocess.Popen(shell, cwd=folder, env=ENVIRONMENT, stdout=file, stderr=file)
     terminals.enter_context(process)
     terminals.callback(process.terminate)
-    wait_until(lambda: ready in log.read_text() or process.poll() is not None)
+    eventually(lambda: ready in log.read_text() or process.poll() is not None, ready, PATIENCE_S)
     assert process.poll() is None, log.read_text()
-
-
-def wait_until(condition):
-    end_s = time.monotonic() + PATIENCE_S
-    while not condition():
-        assert time.monotonic() < end_s
-        time.sleep(0.5)
 
 
 def test_the_tutorial(tmp_path):
@@ -71,8 +63,7 @@ def test_the_tutorial(tmp_path):
     assert len((tmp_path / "hops.py").read_text().splitlines()) < 60
     assert "unheard" in json.loads((tmp_path / "runs/first/summary.json").read_text())["lost"]
     assert (tmp_path / "sweep/delivery.pdf").read_bytes().startswith(b"%PDF")
-    with (tmp_path / "sweep/results.csv").open() as file:
-        rows = list(csv.DictReader(file))
+    rows = rows_of(tmp_path / "sweep/results.csv")
     runs = {name: [row for row in rows if row["routing.protocol"] == name] for name in PROTOCOLS}
     assert [len({row["seed"] for row in some}) for some in runs.values()] == [10, 10, 10]
     assert "lost.unaccounted" not in rows[0]
@@ -88,8 +79,7 @@ def test_own_app_mac_and_aggregation(tmp_path):
     summary = json.loads((tmp_path / "runs/mine/summary.json").read_text())
     assert summary["generated"] == summary["delivered"] == 5 * 12
     assert summary["mean_delay_s"] > 1.5 * 1800  # in bursts of four, readings wait 0, 1, 2 and 3 intervals
-    with (tmp_path / "runs/gauge/messages.csv").open() as file:
-        rows = list(csv.DictReader(file))
+    rows = rows_of(tmp_path / "runs/gauge/messages.csv")
     assert [(row["message"], json.loads(row["fields"])) for row in rows] == [("gauge", {"charge": 1.0})] * 60
 
 
@@ -104,7 +94,7 @@ def firmware_by_node(folder):
 def test_the_vineyard(tmp_path):
     def wait_for_reports(commands, folder):
         if commands.startswith("motefield status"):  # the page says to repeat it until then
-            wait_until(lambda: len(firmware_by_node(folder)) == 5)
+            eventually(lambda: len(firmware_by_node(folder)) == 5, "every report", PATIENCE_S)
 
     printed = follow("vineyard.md", tmp_path, wait_for_reports)
     assert re.search(r"On one relay +3 on node 1\nRelays to add +1 ", printed)
@@ -112,8 +102,7 @@ def test_the_vineyard(tmp_path):
     assert summary["delivered"] == summary["due"] == 3 * 192
     assert re.search(r"^done +0, 1, 2, 3, 4$", printed, re.M)
     assert firmware_by_node(tmp_path / "site") == dict.fromkeys(range(5), 2)  # the old and the new
-    with (tmp_path / "site/hollow.csv").open() as file:
-        rows = list(csv.DictReader(file))
+    rows = rows_of(tmp_path / "site/hollow.csv")
     assert {row["name"] for row in rows} == {"hollow"}
     assert sum(row["quantity"] == "temperature_c" for row in rows) > 4
     assert len((tmp_path / "site/gateway.log").read_text().splitlines()) < 20

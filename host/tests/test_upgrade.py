@@ -1,7 +1,6 @@
 """All that the last release stored opens whole, and its boards are flashed with no reading lost."""
 
 import binascii
-import csv
 import json
 import signal
 import sqlite3
@@ -14,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from common import eventually, rows_of
 
 import motefield
 from motefield.report import write_report
@@ -48,13 +48,6 @@ def running(python, *words):
             process.send_signal(signal.SIGINT)
 
 
-def until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.5)
-
-
 def samples(node, database="field.db"):
     if not Path(database).exists():
         return {}
@@ -87,8 +80,7 @@ def test_a_project_a_run_a_sweep_and_a_policy(old):
     assert motefield.run("site").summary["delivered"] == stored["delivered"] == 30
     assert "Nothing was found" in new("check", "site")
     new("sweep", "site", "--vary", "routing.protocol=eerfq,eerfq-plus", "--seeds", 2, "--out", "sweep")
-    with Path("sweep/results.csv").open() as file:
-        assert len(list(csv.DictReader(file))) == 4
+    assert len(rows_of(Path("sweep/results.csv"))) == 4
     small = {"field.nodes": 11, "mac.cells": 4, "run.duration_s": 120, "mac.policy": "policy.json"}
     small["mac.period_s"] = small["traffic.interval_s"] = 1.8  # so every mote always has a packet
     assert motefield.run("factory", settings=small).summary["utilisation"] > 0.9
@@ -100,28 +92,33 @@ def test_boards_with_queued_readings_a_database_and_a_recording(old):
     gateway = "gateway", "site", "--port", "v/tty0", "--db", "field.db"
     virtual = "virtual", "site", "--count", "3", "--dir", "v"
     with running(released_python(), *virtual):
-        until(Path("v/tty2").exists)
+        eventually(Path("v/tty2").exists, "the boards")
         for node in (0, 1, 2):
             old("flash", "site", "--port", f"v/tty{node}", "--node", node)
         with running(released_python(), *gateway):
-            until(lambda: len(samples(1)) > 5 and len(samples(2)) > 5)
+            eventually(lambda: len(samples(1)) > 5 and len(samples(2)) > 5, "readings")
         old("record", "--port", "v/tty2", "--duration-s", 3, "--out", "site/mote.jsonl")
         before = samples(1)
 
         # With the sink on another channel, the motes' readings wait in their queues.
         old("flash", "site", "--port", "v/tty0", "--node", 0, "--set", "link.first_channel=20")
-        until(lambda: json.loads(old("status", "--port", "v/tty1", "--json"))["state"]["backlog"] > 5)
+        eventually(
+            lambda: json.loads(old("status", "--port", "v/tty1", "--json"))["state"]["backlog"] > 5,
+            "readings",
+        )
         for node in (1, 2):
             old("download", "--port", f"v/tty{node}", "--db", "logged.db", "--scenario", "site")
         logged = {node: samples(node, "logged.db") for node in (1, 2)}
         assert logged[1].keys() - before.keys()
 
     with running(sys.executable, *virtual):
-        until(Path("v/tty2").exists)
+        eventually(Path("v/tty2").exists, "the boards")
         for node in (1, 2, 0):
             new("flash", "site", "--port", f"v/tty{node}", "--node", node)
         with running(sys.executable, *gateway):
-            until(lambda: all(logged[node].items() <= samples(node).items() for node in logged))
+            eventually(
+                lambda: all(logged[node].items() <= samples(node).items() for node in logged), "readings"
+            )
         assert before.items() <= samples(1).items()
         new("download", "--port", "v/tty1", "--db", "again.db", "--scenario", "site")
         assert logged[1].items() <= samples(1, "again.db").items()
@@ -138,9 +135,9 @@ def test_a_running_board_with_a_full_log_is_refused_without_a_reset(old):
     flash = "flash", "site", "--port", "v/tty0", "--node", "1"
     status = "status", "--port", "v/tty0", "--json"
     with running(released_python(), *virtual):
-        until(Path("v/tty0").exists)
+        eventually(Path("v/tty0").exists, "the boards")
         old(*flash)
-        until(lambda: json.loads(old(*status))["logged"])
+        eventually(lambda: json.loads(old(*status))["logged"], "readings")
     (path,) = Path("v").glob("*.img")
     first = image.read_files(path)["motefield/state/log.d/00000000.1"]
     sample = first[4 : 4 + first[1]]
@@ -153,7 +150,7 @@ def test_a_running_board_with_a_full_log_is_refused_without_a_reset(old):
     image.write_files(path, {name: b"".join(next(framed) for _ in range(each)) for name in names})
 
     with running(sys.executable, *virtual):
-        until(Path("v/tty0").exists)
+        eventually(Path("v/tty0").exists, "the boards")
         time.sleep(3)
         before = json.loads(new(*status))
         with pytest.raises(AssertionError, match=r"motefield download.*--erase-readings"):

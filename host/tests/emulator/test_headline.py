@@ -1,8 +1,7 @@
 """The first figures of a run count what was due, and name the nodes that had no part in it."""
 
-import csv
-
 import pytest
+from common import rows_of
 
 import motefield
 from motefield.cli import main
@@ -26,8 +25,7 @@ def run(tmp_path, capsys):
         path = tmp_path / scenario if scenario.endswith(".toml") else scenario
         with pytest.raises(SystemExit):
             main(["run", str(path), "--out", str(tmp_path / "out"), *(f"--set={s}" for s in settings)])
-        with (tmp_path / "out/nodes.csv").open() as file:
-            nodes = list(csv.DictReader(file))
+        nodes = rows_of(tmp_path / "out/nodes.csv")
         return capsys.readouterr().out, (tmp_path / "out/report.html").read_text("utf-8"), nodes
 
     return run

@@ -1,9 +1,9 @@
 """A rate, a battery and a spreading factor for each node."""
 
-import csv
 from collections import Counter
 
 import pytest
+from common import rows_of
 
 import motefield
 from motefield.scenario.plan import Plan
@@ -11,11 +11,6 @@ from motefield.scenario.plan import Plan
 # SF7 reaches 467 m here, and SF10 784.
 LORA = {"board": "pico-sx1262", "link.exponent": 4, "link.shadowing_db": 0, "link.fading_db": 0}
 LORA |= {"traffic.packets": 8}
-
-
-def rows(path):
-    with path.open(newline="") as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.mark.parametrize(
@@ -28,12 +23,12 @@ def test_each_node_keeps_its_own_rate_across_a_reboot(file, tmp_path, settings):
     field = {"field.file": nodes, "traffic.packets": None, "run.duration_s": 72_000, "traffic.start_s": 0}
     field |= {"field.boot_spread_s": 0, "faults": [{"kind": "reboot", "node": 3, "at_s": 30_000}]}
     summary = motefield.run("harbour", settings=field | settings, out=tmp_path / "run").summary
-    found = rows(tmp_path / "run/nodes.csv")
+    found = rows_of(tmp_path / "run/nodes.csv")
     assert [int(row["generated"]) for row in found] == pytest.approx([0, 40, 120, 20], abs=1)
     assert [row["interval_s"] for row in found] == ["", "", "600.0", "3600.0"]
     assert summary["delivered"] + summary["queued"] == summary["generated"]
     assert summary["queued"] <= 12
-    readings = Counter(row["node"] for row in rows(tmp_path / "run/readings.csv"))
+    readings = Counter(row["node"] for row in rows_of(tmp_path / "run/readings.csv"))
     assert [readings[node] / 2 for node in "123"] == pytest.approx([40, 120, 20], rel=0.15)
 
 

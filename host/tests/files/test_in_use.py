@@ -1,15 +1,14 @@
 """Users' files, through the commands."""
 
-import csv
 import io
 import json
 import shutil
 
 import pytest
+from common import rows_of
 from gateway.desk import Desk, plan_of, rows
 
 import motefield
-from motefield.cli import main
 from motefield.gateway.export import export
 from motefield.scenario.series import read_series
 
@@ -17,12 +16,10 @@ NODES = ["Name,Latitude,Longitude", "Barn,51.5,-1.25", "=Süd/#,51.5002,-1.25", 
 
 
 @pytest.fixture
-def succeed(capsys):
+def succeed(cli):
     def call(*arguments):
-        with pytest.raises(SystemExit) as stopped:
-            main(list(map(str, arguments)))
-        printed = capsys.readouterr()
-        assert stopped.value.code == 0, printed.err
+        printed = cli(*arguments)
+        assert printed.status == 0, printed.err
         return printed
 
     return call
@@ -35,7 +32,7 @@ def test_two_loggers_on_named_nodes(file, succeed, tmp_path):
     told = succeed("run", "harbour", "--nodes", file(*NODES), "--series", a, "--series", b, "--out", out).err
     assert told.count("Left out     'note'") == told.count("600 s") == 1
 
-    nodes = list(csv.DictReader((out / "nodes.csv").read_text("utf-8").splitlines()))
+    nodes = rows_of(out / "nodes.csv")
     assert [(row["name"], row["lat"], row["lon"], row["series_node"]) for row in nodes[1:]] == [
         ("'=Süd/#", "51.5002", "-1.25", "a"),
         ("001", "51.5", "-1.2503", "b"),

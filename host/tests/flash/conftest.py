@@ -5,7 +5,6 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from motefield.boards import load_board
-from motefield.cli import main
 from motefield.console import Console
 from motefield.flash.attached import Attached
 from motefield.flash.image import installed_files
@@ -98,15 +97,3 @@ def lockstep():
             yield board, world, Console(board.serial, "board", lambda: world.now_ns / 1e9)
 
     return start
-
-
-@pytest.fixture
-def cli(capsys):
-    """cli(*arguments) is the exit status, stdout and stderr of the command."""
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
-        return stop.value.code, *capsys.readouterr()
-
-    return run

@@ -1,9 +1,9 @@
 """`run --real`, with virtual boards behind serial ports."""
 
-import csv
 import json
 
 import pytest
+from common import rows_of
 
 import motefield
 from motefield.boards import load_board
@@ -85,8 +85,7 @@ def test_a_board_is_source_relay_or_sink_and_keeps_its_own_project(tmp_path, com
     assert f"Missed deadlines  {summary['missed_deadlines']:,} of {summary['deadlines']:,}" in printed
     assert (summary["real_nodes"], summary["generated"]) == ([0, 1], 4)
     assert_accounted(summary)
-    with (tmp_path / "run" / "readings.csv").open() as file:
-        values = {row["node"]: float(row["value"]) for row in csv.DictReader(file)}
+    values = {row["node"]: float(row["value"]) for row in rows_of(tmp_path / "run" / "readings.csv")}
     assert values == pytest.approx({"1": 20, "2": 12}, abs=0.1)  # the board's own sensor is in a room
     assert (after["node"], after["firmware"], after["boot"]) == (
         7,

@@ -8,7 +8,9 @@ from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from common import eventually
 from gateway.desk import Desk
+from gateway.emulated import EmulatedField
 from gateway.lockstep import Field
 
 from motefield.bench.bench import Bench
@@ -42,6 +44,20 @@ def no_waiting(monkeypatch):
 
 
 @pytest.fixture
+def reported(tmp_path):
+    """reported(scenario, settings, builds) is an emulated field, once every node has told its firmware."""
+    with ExitStack() as stack:
+
+        def make(*arguments):
+            field = EmulatedField(tmp_path / "site", *arguments)
+            stack.enter_context(field.database)
+            field.go(48 * 3600, lambda: all(one.firmware for one in field.statuses().values()), 600)
+            return field
+
+        yield make
+
+
+@pytest.fixture
 def start(tmp_path):
     with ExitStack() as stack:
 
@@ -50,17 +66,6 @@ def start(tmp_path):
             return Field(network, stack.enter_context(Database(tmp_path / "field.db", "rwc")))
 
         yield field
-
-
-@pytest.fixture(scope="session")
-def eventually():
-    def wait(condition, what):
-        end_s = time.monotonic() + 240
-        while not condition():
-            assert time.monotonic() < end_s, f"waited in vain for {what}"
-            time.sleep(0.03)
-
-    return wait
 
 
 class Hook(ThreadingHTTPServer):
@@ -95,8 +100,8 @@ def hook():
 class Mosquitto:
     """A broker on loopback. `port` is open to all; `guarded_port` has whatever `start` is given."""
 
-    def __init__(self, program, folder, eventually):
-        self._program, self._folder, self._eventually = program, folder, eventually
+    def __init__(self, program, folder):
+        self._program, self._folder = program, folder
         with socket.socket() as first, socket.socket() as second:
             first.bind(("127.0.0.1", 0))
             second.bind(("127.0.0.1", 0))
@@ -114,7 +119,7 @@ class Mosquitto:
             f"listener {self.port} 127.0.0.1\nallow_anonymous true\n"
         )
         self.process = subprocess.Popen([self._program, "-c", config], stderr=subprocess.DEVNULL)
-        self._eventually(self._listens, "the broker")
+        eventually(self._listens, "the broker")
 
     def stop(self):
         if self.process:
@@ -151,8 +156,8 @@ class Mosquitto:
 
 
 @pytest.fixture
-def mosquitto(program, tmp_path, eventually):
-    broker = Mosquitto(program("mosquitto", "mosquitto"), tmp_path, eventually)
+def mosquitto(program, tmp_path):
+    broker = Mosquitto(program("mosquitto", "mosquitto"), tmp_path)
     yield broker
     if broker.client:
         broker.client.disconnect()

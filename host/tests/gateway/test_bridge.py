@@ -3,8 +3,8 @@
 import random
 
 import pytest
+from common import LONG
 from gateway.desk import START_S, rows
-from gateway.emulated import EmulatedField
 from gateway.lockstep import Field, last_intervals_s
 
 from motefield.bench.bench import Bench
@@ -17,23 +17,17 @@ pytestmark = pytest.mark.usefixtures("no_waiting")
 BUOY = 1
 HOUR_S = 3600
 INTERVAL = "traffic.interval_s"
-LONG = [pytest.mark.validate, pytest.mark.long]
 
 
 @pytest.fixture
-def farm(tmp_path):
+def farm(reported):
     """Two motes, with a tenth of frames lost on each link."""
-    made = []
 
     def make(settings=None, builds=False):
         small = {"field.nodes": 4, "traffic.packets": 10**6, "link.loss": 0.1, "above.link.loss": 0.1}
-        made.append(EmulatedField(tmp_path / "site", "fishfarm", small | (settings or {}), builds))
-        made[0].go(24 * HOUR_S, lambda: all(one.firmware for one in made[0].statuses().values()), 600)
-        return made[0]
+        return reported("fishfarm", small | (settings or {}), builds)
 
-    yield make
-    for one in made:
-        one.database.connection.close()
+    return make
 
 
 def test_an_order_and_a_switch_cross_and_the_order_outlasts_a_reboot_of_the_bridge(farm):

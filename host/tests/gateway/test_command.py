@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+from common import eventually
 from gateway.desk import rows
 
 import motefield
@@ -31,12 +32,11 @@ sensors.temperature_c = { driver = "sht4x", mean = 20, noise = 2 }
 
 
 class Site:
-    def __init__(self, folder, world, eventually):
+    def __init__(self, folder, world):
         self.boards, self.db, self.log = world.boards, folder / "field.db", folder / "log"
         self.command = [sys.executable, "-m", "motefield", "gateway", folder / "site.toml", "--json"]
         self.command += ["--port", self.boards[0].port]
         self.world, self.process = world, None
-        self._eventually = eventually
 
     def start(self, *options):
         with self.log.open("w") as log:
@@ -48,7 +48,7 @@ class Site:
             assert self.process.poll() is None, self.log.read_text()
             return self.log.read_text().count(text) >= times
 
-        self._eventually(said, text)
+        eventually(said, text)
 
     def kill(self):
         self.process.kill()
@@ -62,7 +62,7 @@ class Site:
                 console.timeout_s = 120
                 logged += [(*sample[:3], sample.values[0] / 100) for sample in map(sample_of, console.log())]
         query = "SELECT node, boot, uptime_ms, value FROM readings WHERE time IS NOT NULL"
-        self._eventually(lambda: set(logged) <= set(rows(self.db, query)), "every logged sample")
+        eventually(lambda: set(logged) <= set(rows(self.db, query)), "every logged sample")
         stored = [row[:3] for row in rows(self.db, query)]
         assert len(stored) == len(set(stored))
         assert rows(self.db, "PRAGMA integrity_check") == [("ok",)]
@@ -70,7 +70,7 @@ class Site:
 
 
 @pytest.fixture
-def site(tmp_path, eventually, request):
+def site(tmp_path, request):
     """Its parameter is more of the scenario."""
     (tmp_path / "site.toml").write_text(
         SCENARIO + getattr(request, "param", 'routing.protocol = "eerfq-plus"')
@@ -83,14 +83,14 @@ def site(tmp_path, eventually, request):
             board.power(True)
         world.run(15)
         world.pace()
-        site = Site(tmp_path, world, eventually)
+        site = Site(tmp_path, world)
         yield site
         if site.process and site.process.poll() is None:
             site.kill()
 
 
 @pytest.mark.parametrize("kills", [3, pytest.param(20, marks=pytest.mark.validate)])
-def test_kills_a_pulled_cable_and_a_broker_restart_lose_nothing(site, mosquitto, eventually, kills):
+def test_kills_a_pulled_cable_and_a_broker_restart_lose_nothing(site, mosquitto, kills):
     chance, cable = random.Random(kills), site.boards[0].serial
     mosquitto.start()
     mosquitto.subscribe()
@@ -164,7 +164,7 @@ FROST = 'aggregation = { scheme = "elmda-plus", batch = 1, alarm_low = { tempera
 
 @pytest.mark.validate
 @pytest.mark.parametrize("site", [FROST], indirect=True, ids=["frost"])
-def test_a_frost_reaches_a_webhook_once_though_the_gateway_restarts(site, hook, eventually, record_property):
+def test_a_frost_reaches_a_webhook_once_though_the_gateway_restarts(site, hook, record_property):
     site.start("--notify", hook.url)
     site.says("Reading the sink")
     eventually(lambda: rows(site.db, "SELECT * FROM samples WHERE node = 2"), "the field to form")

@@ -2,10 +2,9 @@
 
 import base64
 import io
-import threading
-from contextlib import contextmanager
 
 import pytest
+from common import eventually, in_thread
 from gateway.desk import MARKUP, START_S, plan_of, rows
 
 from motecore.downlink import check
@@ -36,17 +35,10 @@ def silent(desk):
     return [state.member.id for state in states if state.silent]
 
 
-@contextmanager
 def notifying(desk, url):
-    stop, webhook = threading.Event(), Webhook(url)
+    webhook = Webhook(url)
     begin(desk.database, webhook)
-    thread = threading.Thread(target=notify, args=(desk.path, webhook, stop))
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+    return in_thread(notify, desk.path, webhook)
 
 
 def test_a_mote_is_silent_after_three_packets_that_did_not_come_and_is_told_of_once(desk):
@@ -103,9 +95,7 @@ def test_a_battery_that_hovers_at_the_limit_is_told_of_once(desk):
     assert told == [(1, "battery_low"), (1, "battery_ok")]
 
 
-def test_a_webhook_gets_each_event_once_in_order_through_outages_and_restarts(
-    desks, hook, eventually, caplog
-):
+def test_a_webhook_gets_each_event_once_in_order_through_outages_and_restarts(desks, hook, caplog):
     desk = desks(plan_of({"nodes": [{"id": 1, "name": MARKUP}]}))
 
     def happens(node, state, steps):

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from gateway.desk import plan_of
 
-from motefield.cli import main
 from motefield.gateway import export as exporting
 from motefield.gateway.database import Database
 from motefield.gateway.live import live_parts
@@ -19,12 +18,10 @@ SAMPLE = Path(__file__).with_name("database-1.sql")
 
 
 @pytest.fixture
-def run(capsys):
+def run(cli):
     def command(*arguments, status=0):
-        with pytest.raises(SystemExit) as stopped:
-            main(["export", *map(str, arguments)])
-        printed = capsys.readouterr()
-        assert stopped.value.code == status, printed.err
+        printed = cli("export", *arguments)
+        assert printed.status == status, printed.err
         return printed
 
     return command

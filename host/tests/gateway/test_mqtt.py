@@ -3,10 +3,9 @@
 import datetime
 import ipaddress
 import subprocess
-import threading
-from contextlib import contextmanager
 
 import pytest
+from common import eventually, in_thread
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -21,21 +20,11 @@ from motefield.gateway.watcher import Watcher
 PASSWORD = "s3cret/#word"
 
 
-@contextmanager
 def publishing(desk, mqtt):
-    stop = threading.Event()
-    thread = threading.Thread(
-        target=publish, args=(desk.path, desk.plan, mqtt.broker(desk.plan.scenario.name), stop)
-    )
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+    return in_thread(publish, desk.path, desk.plan, mqtt.broker(desk.plan.scenario.name))
 
 
-def test_two_gateways_publish_each_reading_once_and_catch_up(desks, mosquitto, eventually, caplog):
+def test_two_gateways_publish_each_reading_once_and_catch_up(desks, mosquitto, caplog):
     desk = desks(plan_of({"name": "a/b #+", "nodes": [{"id": 1, "name": MARKUP}]}))
     mosquitto.start()
     mosquitto.subscribe()
@@ -68,7 +57,7 @@ def test_two_gateways_publish_each_reading_once_and_catch_up(desks, mosquitto, e
     )  # sent again, now that it has a time
 
 
-def test_a_reading_has_its_nodes_name_and_degrees(desks, file, mosquitto, eventually):
+def test_a_reading_has_its_nodes_name_and_degrees(desks, file, mosquitto):
     desk = desks(plan_of({"field.file": file("Name,Lat,Lon", "Barn,51.5,-1.25", "Süd/#,51.5002,-1.2501")}))
     mosquitto.start()
     mosquitto.subscribe()
@@ -80,7 +69,7 @@ def test_a_reading_has_its_nodes_name_and_degrees(desks, file, mosquitto, eventu
 
 
 @pytest.mark.parametrize("most", [1, 10])
-def test_a_backlog_keeps_to_the_brokers_receive_maximum(desk, mosquitto, eventually, monkeypatch, most):
+def test_a_backlog_keeps_to_the_brokers_receive_maximum(desk, mosquitto, monkeypatch, most):
     """mosquitto states its limit but forgives a breach, so the messages in flight are counted here."""
     messages, in_flight, send = [], [], Client.publish
 
@@ -125,7 +114,7 @@ def guarded(mosquitto, program, tmp_path):
     return mosquitto.guarded_port, ca, both
 
 
-def test_tls_and_credentials(desk, mosquitto, guarded, eventually, caplog):
+def test_tls_and_credentials(desk, mosquitto, guarded, caplog):
     port, ca, both = guarded
     desk.reading(1, 5)
     desk.poll()
@@ -172,7 +161,7 @@ def test_a_bad_url_is_not_repeated(url):
     assert "s3cret" not in str(refused.value)
 
 
-def test_the_retained_state_is_the_newest_whatever_the_order_of_arrival(desk, mosquitto, eventually):
+def test_the_retained_state_is_the_newest_whatever_the_order_of_arrival(desk, mosquitto):
     mosquitto.start()
     desk.now_s = 9000
     desk.reading(1, 9000, (150, 6000))
@@ -200,7 +189,7 @@ def test_the_retained_state_is_the_newest_whatever_the_order_of_arrival(desk, mo
     assert not [topic for topic in mosquitto.states if topic.startswith("homeassistant")]
 
 
-def test_a_broker_that_retains_nothing_still_gets_readings(desk, mosquitto, eventually):
+def test_a_broker_that_retains_nothing_still_gets_readings(desk, mosquitto):
     mosquitto.start("retain_available false")
     mosquitto.subscribe()
     desk.reading(1, 5)

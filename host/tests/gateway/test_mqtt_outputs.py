@@ -2,6 +2,7 @@
 
 import threading
 
+from common import eventually
 from gateway.desk import plan_of, rows
 from paho.mqtt.publish import single
 
@@ -14,7 +15,7 @@ OUTPUTS = {
 }
 
 
-def test_only_a_fresh_order_for_an_output_that_allows_it_is_taken(desks, mosquitto, eventually):
+def test_only_a_fresh_order_for_an_output_that_allows_it_is_taken(desks, mosquitto):
     desk, stop = desks(plan_of(OUTPUTS)), threading.Event()
     mosquitto.start()
 

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from common import eventually
 from gateway.desk import START_S, plan_of, rows
 from gateway.test_events import HOUR_S, look, notifying
 from gateway.test_mqtt import publishing
@@ -54,9 +55,7 @@ def home_assistant(tmp_path, mosquitto):
     assert [line for line in log.read_text().splitlines() if "MQTT server" not in line] == []
 
 
-def test_home_assistant_shows_each_mote_through_restarts(
-    desks, mosquitto, home_assistant, eventually, tmp_path
-):
+def test_home_assistant_shows_each_mote_through_restarts(desks, mosquitto, home_assistant, tmp_path):
     sensors = {key: {"decimals": 2} for key in UNITS}
     outputs = {"valve": {"pin": 20, "longest_s": 600, "mqtt": True}, "pump": {"pin": 21, "longest_s": 60}}
     desk = desks(
@@ -120,7 +119,7 @@ def test_home_assistant_shows_each_mote_through_restarts(
         assert {entity["state"] for device in ask().values() for entity in device.values()} == {"unavailable"}
 
 
-def test_ntfy_shows_an_alarm_as_a_sentence(desks, tmp_path, eventually):
+def test_ntfy_shows_an_alarm_as_a_sentence(desks, tmp_path):
     program = shutil.which("ntfy") or pytest.skip(
         "needs ntfy's server: micromamba install -c conda-forge ntfy"
     )

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from common import LONG
 from gateway.desk import START_S, rows
 from gateway.lockstep import Field
 
@@ -23,7 +24,6 @@ from motefield.gateway.update import open_project, queue, standing
 from motefield.scenario.project import read_key
 from motefield.virtual import read_files, write_files
 
-LONG = [pytest.mark.validate, pytest.mark.long]
 NEWEST = "SELECT value FROM readings WHERE node = ? AND quantity LIKE 'te%' ORDER BY time DESC LIMIT 1"
 DOUBLING = """
 class Application(App):

@@ -1,8 +1,8 @@
 """Updates, new keys, outputs and diagnosis in emulated fields, behind the real gateway."""
 
 import pytest
+from common import LONG
 from gateway.desk import plan_of, rows
-from gateway.emulated import EmulatedField
 
 from motecore.frame import kind_of, kinds
 from motecore.frame.packet import stamped
@@ -16,27 +16,21 @@ from motefield.gateway.rollouts import tickets
 from motefield.medium import SENT
 from motefield.scenario.project import read_key
 
-LONG = [pytest.mark.validate, pytest.mark.long]
 HOUR_S = 3600
 VALVE = {"outputs.valve": {"pin": 2, "longest_s": 3600, "nodes": [3], "expiry_s": 300}}
 
 
 @pytest.fixture
-def field(tmp_path):
+def field(reported):
     """A line of LoRa motes that each hear only the next, with a fifth of frames lost."""
-    made = []
 
     def make(settings=None, places=(0, 300, 600, 900), builds=False, sleep=False, source="vineyard"):
         nodes = [{"id": node, "position_m": [x, 0, 0]} for node, x in enumerate(places or ())]
         line = {"field": {"nodes": len(nodes), "layout": "uniform"}, "nodes": nodes} if places else {}
         line |= {"power.sleep": sleep, "traffic.packets": 10**6, "link.loss": 0.2, "health.interval_s": 7200}
-        made.append(EmulatedField(tmp_path / "site", source, line | (settings or {}), builds))
-        made[0].go(48 * HOUR_S, lambda: all(one.firmware for one in made[0].statuses().values()), 600)
-        return made[0]
+        return reported(source, line | (settings or {}), builds)
 
-    yield make
-    for one in made:
-        one.database.connection.close()
+    return make
 
 
 def edit(field):

@@ -1,8 +1,8 @@
-import csv
 import math
 
 import numpy as np
 import pytest
+from common import rows_of
 from interpreters import assert_same_on_micropython
 
 import motefield
@@ -15,7 +15,7 @@ SEA |= {"traffic.packets": 4}
 
 def test_yard_writes_fixes_and_a_map(tmp_path):
     summary = motefield.run("yard", out=tmp_path / "run").summary
-    rows = list(csv.DictReader((tmp_path / "run" / "fixes.csv").read_text().splitlines()))
+    rows = rows_of(tmp_path / "run" / "fixes.csv")
     errors = [
         math.dist(*([float(row[f"{k}{axis}_m"]) for axis in "xy"] for k in ("", "true_"))) for row in rows
     ]
@@ -69,7 +69,7 @@ def test_fixes_come_and_hold_though_most_pings_are_lost():
 def test_motes_that_never_got_a_position_are_counted(tmp_path):
     settings = {"locate.method": "posterior", "field.anchors": 16, "traffic.packets": 2}
     summary = motefield.run("harbour", settings=settings, out=tmp_path / "run").summary
-    rows = csv.DictReader((tmp_path / "run" / "fixes.csv").read_text().splitlines())
+    rows = rows_of(tmp_path / "run" / "fixes.csv")
     assert 0 < summary["unlocated"] == 33 - len({row["node"] for row in rows if row["x_m"]})
 
 

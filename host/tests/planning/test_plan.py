@@ -1,13 +1,13 @@
 """`motefield plan`"""
 
 import contextlib
-import csv
 import itertools
 import json
 import sqlite3
 
 import numpy as np
 import pytest
+from common import rows_of
 from scipy.sparse.csgraph import connected_components
 from sites import hill
 
@@ -22,11 +22,6 @@ def stranded(linked, present, lost):
     alive = present & (np.arange(len(linked)) != lost)
     labels = connected_components(linked & alive & alive[:, None])[1]
     return set(np.flatnonzero(alive & (labels != labels[0])).tolist())
-
-
-def rows_of(path):
-    with path.open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 def random_field(seed, count, reach):

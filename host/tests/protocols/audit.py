@@ -1,17 +1,13 @@
 """Runs a series through a field, and checks readings.csv against the series' own file."""
 
-import csv
 from collections import Counter
 from dataclasses import dataclass, field
+
+from common import rows_of
 
 import motefield
 
 KNOWN = ("measured", "confirmed")
-
-
-def rows_of(path):
-    with open(path, encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 @dataclass

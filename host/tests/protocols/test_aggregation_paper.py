@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+from common import rows_of
 from interpreters import assert_same_on_micropython
-from protocols.audit import rows_of
 
 import motefield
 from motecore.cluster.election import ONE, Election

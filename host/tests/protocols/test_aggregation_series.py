@@ -1,7 +1,8 @@
 """The promises of docs/aggregation.md, on the three recorded series. `-s` prints the figures."""
 
 import pytest
-from protocols.audit import KNOWN, audit, faults_on_heads, rows_of
+from common import rows_of
+from protocols.audit import KNOWN, audit, faults_on_heads
 
 import motefield
 from motefield.studies import ratio

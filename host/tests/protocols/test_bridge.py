@@ -1,9 +1,9 @@
 """A field of two media, in the emulator."""
 
-import csv
 from collections import Counter
 
 import pytest
+from common import rows_of
 
 import motefield
 from motefield.emulator import Emulation
@@ -14,7 +14,7 @@ from motefield.scenario.files import load
 from motefield.scenario.plan import Plan
 from motefield.sink import Heard
 
-SHORE, BUOY = 0, 1
+BUOY = 1
 HOUR_S, DAY_S = 3600, 86_400
 SMALL = {"field.nodes": 4, "traffic.packets": 24}  # two motes for six hours
 SHORE_OFF = {"kind": "sink-offline", "at_s": HOUR_S, "for_s": 3 * HOUR_S}
@@ -129,8 +129,7 @@ def test_a_relay_above_and_a_mote_beyond_the_bridge(tmp_path):
     }
     summary = motefield.run("fishfarm", settings=settings | {"run.drain_s": 3 * HOUR_S}, out=tmp_path).summary
     assert (summary["delivered"], summary["unreachable"]) == (24, 1)
-    with (tmp_path / "deliveries.csv").open() as file:
-        hops = Counter((row["node"], row["hops"]) for row in csv.DictReader(file))
+    hops = Counter((row["node"], row["hops"]) for row in rows_of(tmp_path / "deliveries.csv"))
     assert hops["3", "3"] >= 9 and hops["4", "4"] >= 9
     steps = [(step.node, step.event) for step in why(tmp_path, 4).steps]
     assert list(dict.fromkeys(steps)) == [

@@ -1,11 +1,11 @@
 """`--links` and `link.model`, as a user meets them."""
 
 import contextlib
-import csv
 import gzip
 import sqlite3
 
 import pytest
+from common import rows_of
 
 import motefield
 from motefield.errors import InputError
@@ -35,8 +35,7 @@ def rows(links):
 def test_a_trace_alone_makes_a_field_and_its_deaf_node_is_named(file, tmp_path):
     path = file("from,to,pdr", "0,4,1", "4,0,0.8", "4,9,0.7", "9,4,1", "7,0,1")
     summary = motefield.run("greenhouse", settings=RADIO, links=path, out=tmp_path / "run").summary
-    with (tmp_path / "run/nodes.csv").open() as nodes:
-        marks = {row["id"]: row["unreachable"] for row in csv.DictReader(nodes)}
+    marks = {row["id"]: row["unreachable"] for row in rows_of(tmp_path / "run/nodes.csv")}
     assert marks == {"0": "false", "4": "false", "7": "true", "9": "false"}
     assert summary["delivered"] == 6
 

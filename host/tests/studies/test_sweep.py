@@ -1,4 +1,3 @@
-import csv
 import json
 import multiprocessing
 import os
@@ -6,6 +5,7 @@ import time
 from pathlib import Path
 
 import pytest
+from common import rows_of
 
 import motefield
 from motefield.cli import main
@@ -17,8 +17,7 @@ VARY = {"routing.protocol": ["none", "mine.py:Repeat"], "link.loss": [0.3, 0.6]}
 
 
 def table(folder):
-    with Path(folder, "results.csv").open() as file:
-        return [row | {"cpu_s": ""} for row in csv.DictReader(file)]
+    return [row | {"cpu_s": ""} for row in rows_of(Path(folder, "results.csv"))]
 
 
 def log():
@@ -161,7 +160,7 @@ def test_the_command_writes_figures_with_their_numbers(project, capsys):
     printed = json.loads(capsys.readouterr().out)
     assert (printed["ran"], len(printed["results"])) == (4, 4)
     assert Path("o/delivery.pdf").read_bytes().startswith(b"%PDF")
-    points = list(csv.DictReader(Path("o/delivery.csv").read_text().splitlines()))
+    points = rows_of("o/delivery.csv")
     delivered = [int(row["delivered"]) for row in table("o")[2:]]
     assert float(points[1]["Delivery (%)"]) == pytest.approx(100 * sum(delivered) / 80)
 

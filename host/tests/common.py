@@ -1,0 +1,36 @@
+"""What tests of many packages need."""
+
+import csv
+import threading
+import time
+from contextlib import contextmanager
+
+import pytest
+
+LONG = [pytest.mark.validate, pytest.mark.long]
+
+
+def rows_of(path):
+    with open(path, encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def eventually(condition, what, within_s=240):
+    """Wait in real time, for another thread or process."""
+    end_s = time.monotonic() + within_s
+    while not condition():
+        assert time.monotonic() < end_s, f"waited in vain for {what}"
+        time.sleep(0.03)
+
+
+@contextmanager
+def in_thread(work, *arguments):
+    """`work` takes an event after these, which tells it to stop."""
+    stop = threading.Event()
+    thread = threading.Thread(target=work, args=(*arguments, stop))
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
