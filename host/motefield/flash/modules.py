@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from ..errors import InputError
@@ -58,14 +58,26 @@ def linked(roots: Iterable[str], folders: Sequence[Path], names: set[str], facts
     """
     roots = list(roots)
     places = _imported(roots, folders)
-    ours = [_source(name, *place) for name, place in places.items() if _is_ours(name)]
-    users = [source.read_bytes() for name, (source, _) in sorted(places.items()) if not _is_ours(name)]
-    code = link(ours, roots, _callers() | Uses(attributes=names), users, facts)
+    ours = tuple(_source(name, *place) for name, place in places.items() if _is_ours(name))
+    users = tuple(source.read_bytes() for name, (source, _) in sorted(places.items()) if not _is_ours(name))
+    code = _link(ours, tuple(roots), frozenset(names), users, tuple(facts.items()))
     return {
         name: Module(name, source, path, *code.get(name) or _whole(name, source, path))
         for name, (source, path) in sorted(places.items())
         if name in code or not _is_ours(name)
     }
+
+
+@lru_cache(maxsize=16)
+def _link(
+    ours: tuple[Source, ...],
+    roots: tuple[str, ...],
+    names: frozenset[str],
+    users: tuple[bytes, ...],
+    facts: tuple[tuple[str, bool | None], ...],
+) -> dict[str, Linked]:
+    """Once for all the nodes of a field that are alike."""
+    return link(ours, roots, _callers() | Uses(attributes=set(names)), users, dict(facts))
 
 
 def load_order(modules: Mapping[str, Module], roots: Iterable[str]) -> bytes:
@@ -139,8 +151,17 @@ def _is_ours(name: str) -> bool:
 
 
 def _find(name: str, folders: Sequence[Path]) -> tuple[Path, str] | None:
+    return _find_ours(name) if _is_ours(name) else _find_in(folders, name)
+
+
+@cache
+def _find_ours(name: str) -> tuple[Path, str] | None:
+    return _find_in([_HOMES[name.partition(".")[0]]], name)
+
+
+def _find_in(folders: Sequence[Path], name: str) -> tuple[Path, str] | None:
     stem = name.replace(".", "/")
-    for base in [_HOMES[name.partition(".")[0]]] if _is_ours(name) else folders:
+    for base in folders:
         for path in (f"{stem}/__init__.py", f"{stem}.py"):
             # Where case does not matter, `from . import Node` would otherwise find node.py again.
             if (base / path).is_file() and (base / path).name in os.listdir((base / path).parent):
