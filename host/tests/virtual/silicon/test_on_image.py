@@ -11,6 +11,7 @@ from motefield.bench.bench import Bench, chain
 from motefield.flash.layout import RECORD
 from motefield.scenario.files import load
 from motefield.scenario.plan import Plan
+from motefield.sink.decoders.orders import order
 from motefield.virtual.field import virtual_field
 from motefield.virtual.image import read_files
 
@@ -25,6 +26,15 @@ def image(request):
     if not (path := request.config.getoption("motefield_image")):
         pytest.skip("needs --bench-image=FILE, from micropython.org/download/RPI_PICO")
     return Path(path).resolve()
+
+
+def leave(mote):
+    """Restart it without its cable. Gives its count of resets."""
+    mote.virtual.serial.pull()
+    mote.console.listen()
+    mote.powered = False  # so that the bench leaves it alone
+    mote.virtual.reset()
+    return mote.virtual.resets
 
 
 @pytest.mark.parametrize("board", FIELDS)
@@ -52,11 +62,7 @@ def test_two_hours_unattended_lose_nothing(image, board, role):
     with Bench(boards=[board], image=image) as bench:
         network = bench.start(1 + len(sources), settings, links=links, on_image=[1])
         mote = network[1]
-        mote.virtual.serial.pull()
-        mote.console.listen()
-        mote.powered = False  # so that the bench leaves it alone
-        mote.virtual.reset()
-        resets = mote.virtual.resets
+        resets = leave(mote)
         network.run(7200)
         usage = mote.virtual.usage
         print(board, role, "stack", mote.virtual.stack_bytes, dict(usage))
@@ -76,6 +82,22 @@ def test_two_hours_unattended_lose_nothing(image, board, role):
             3600 if role == "head" else 1800,  # a batch fills first
             "every logged sample",
         )
+
+
+def test_a_dozing_bridge_carries_every_reading_up_and_an_order_down(image):
+    with Bench(scenario="fishfarm", image=image) as bench:
+        network = bench.start(4, {"traffic.interval_s": 300}, roles={1: "bridge"}, on_image=[1])
+        buoy = network[1]
+        network.wait_for_readings({2: 2, 3: 2})
+        resets = leave(buoy)
+        network.run(1200)
+        network[0].console.command(order(1, "interval_us", 600_000_000, 3))
+        network.run(2400)
+        assert not buoy.virtual.hangs and buoy.virtual.resets == resets
+        assert buoy.virtual.stack_bytes < 7700
+        assert network[3].status()["state"]["settings_version"] == 1
+        assert buoy.virtual.usage["dozing_ns"] > 2000e9
+        network.wait_for_readings({node: len(network[node].samples()) for node in (2, 3)}, 4)
 
 
 def test_the_watchdog_resets_the_chip(image):
