@@ -25,8 +25,7 @@ class BridgeMote(Mote):
         self._board = dict(config["board"], link=config["board"]["link_below"])
         super().__init__(config)
         link, driver = self.below.node.link, self.below.driver
-        frame_ms = link.airtime_us(2) // 1000 if link.underwater else 0
-        self._idle = Idle(self.clock, driver, frame_ms, self._board["tick_us"], True, self.sensing.counters)
+        self._idle = Idle(self.clock, driver, link, self._board["tick_us"], True, self.sensing.counters)
         self._idle.attend(self.driver)
         del self._board
 

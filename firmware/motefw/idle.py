@@ -17,6 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from motecore.link import Link
+
     from .clock import Clock
     from .drivers.base import Driver
 
@@ -53,10 +55,7 @@ class _Attention(io.IOBase):
 
 
 class Idle:
-    """`frame_ms` is how long the shortest frame holds the wake pin high before it ends; 0 for a radio.
-
-    A poll may end up to `tick_us` late. `counters` are the sensors that must go on counting in a doze.
-    """
+    """A poll may end up to `tick_us` late. `counters` are the sensors that must go on counting in a doze."""
 
     kept = ()  # through a deep sleep
 
@@ -64,7 +63,7 @@ class Idle:
         self,
         clock: "Clock",
         driver: "Driver",
-        frame_ms: int,
+        link: "Link",
         tick_us: int,
         dozes: bool,
         counters: "list[Any]",
@@ -79,7 +78,7 @@ class Idle:
         self.attend(driver)
         self._listening_doze_ms = 0  # the longest doze that misses no frame
         if driver.wake_pin:
-            self._listening_doze_ms = _arm(driver.wake_pin, frame_ms, dozes)
+            self._listening_doze_ms = _arm(driver.wake_pin, link, dozes)
 
     def attend(self, driver: "Driver") -> None:
         """Asking an RP2's UART from Python would signal an event each time, and so keep the poll spinning."""
@@ -124,7 +123,7 @@ class Idle:
             counter.after_sleep(False)
 
 
-def _arm(pin: "Any", frame_ms: int, dozes: bool) -> int:
+def _arm(pin: "Any", link: "Link", dozes: bool) -> int:
     """Let the pin end a wait, and a doze where it can. Gives the longest doze that is then safe."""
     if sys.platform == "esp32" and dozes:
         esp32: "Any" = __import__("esp32")
@@ -141,5 +140,5 @@ def _arm(pin: "Any", frame_ms: int, dozes: bool) -> int:
     if sys.platform == "rp2":
         # A timed doze stops the pins' clock. An acoustic modem holds its pin high for a whole frame,
         # so looking often enough will do.
-        return frame_ms * 3 // 4
+        return link.airtime_us(2) // 1000 * 3 // 4 if link.underwater else 0
     return _ENDLESS_MS * dozes

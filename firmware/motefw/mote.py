@@ -94,10 +94,9 @@ class Mote:
         self._layout = bytes.fromhex(settings["aggregation"]["code"])
         self._sampled = not settings["app"].get("interval_us")
         self.node = Node(settings, self)
-        link = self.node.link
-        frame_ms = link.airtime_us(2) // 1000 if link.underwater else 0
         dozes = not (self.node.is_sink or config.get("steady_clock"))
-        self.idle = Idle(self.clock, self.driver, frame_ms, board["tick_us"], dozes, self.sensing.counters)
+        counters = self.sensing.counters
+        self.idle = Idle(self.clock, self.driver, self.node.link, board["tick_us"], dozes, counters)
 
     def boot(self) -> None:
         self.sensing.read_vitals()
