@@ -5,6 +5,7 @@ from motecore.node import Node
 from . import pins, watchdog
 from .idle import WINDOW_US, Idle
 from .mote import Mote
+from .port import BoardPort
 from .sensing import load
 
 TYPE_CHECKING = False
@@ -59,11 +60,9 @@ class _SecondLink(Mote):
     """The sink's port. It has a driver and alarms of its own, and shares the rest."""
 
     def __init__(self, mote: Mote, driver: "Driver", config: "Settings") -> None:
+        BoardPort.__init__(self, b"")
         self.clock, self.console, self.chores, self.driver = mote.clock, mote.console, mote.chores, driver
         self._mote = mote
-        self._alarms, self._later = {}, []
-        self._order = self._told_us = 0
-        self._listening = True
         self.set_alarm(_NO_ALARM, _END_US)
         self.node = Node(config, self)
 
