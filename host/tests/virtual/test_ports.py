@@ -1,6 +1,7 @@
 """Virtual boards are as strict as MicroPython's ports, and the firmware copes with each."""
 
 import pytest
+from virtual.deadlines import check_a_factory
 
 from motefield.bench.bench import Bench
 from motefield.boards import load_board
@@ -234,3 +235,14 @@ def test_a_heltecs_battery_is_read_as_meshtastic_corrects_it():
         mote = bench.start(2)[1]
         mote.virtual.hardware.voltages[1] = lambda: 0.8
         assert mote.status()["battery_v"] == pytest.approx(0.8 * 4.9 * 1.045, abs=0.003)
+
+
+def test_a_pico_with_an_nm3_is_still_heard_once_it_dozes():
+    with Bench(boards=["pico-nm3"]) as bench:
+        network = bench.start(2, {"traffic.interval_s": 100, "power.sleep": False, "aggregation": None})
+        network.wait_for_readings({1: 9})
+        assert network[1].virtual.dozed_s > 100 and not network[1].status()["link_fault"]
+
+
+def test_a_factory_of_picos_keeps_its_beacons_and_cells():
+    check_a_factory(seconds=60)

@@ -1,12 +1,11 @@
 """The firmware on MicroPython's real rp2 port. `make silicon IMAGE=FILE` runs these."""
 
 import json
-from itertools import pairwise
 from pathlib import Path
 
 import pytest
+from virtual.deadlines import check_a_factory
 
-from motecore.mac.slotted import BEACON, UPLINK
 from motefield.bench.bench import Bench, chain
 from motefield.flash.layout import RECORD
 from motefield.scenario.files import load
@@ -145,31 +144,4 @@ print("read", count)
 
 
 def test_a_factory_keeps_its_beacons_and_cells(image):
-    """The grid is that of all 50 motes. Eight are there, two of them Picos, and a host collects."""
-    plan = Plan(load("factory"))
-    members = [{"id": one.id, "role": one.role, "position_m": one.position} for one in plan.members]
-    settings = {"nodes": members, "field.nodes": len(members), "traffic.interval_s": plan.interval_s}
-    with Bench(scenario="factory", image=image) as bench:
-        network = bench.start(9, settings, on_image=[0, 1, 2])
-        world, sent = network.rig.world, []
-        network.run(5)
-        world.listeners.append(lambda node, signal: sent.append((node, world.now_ns / 1e3, signal.payload)))
-        network.run(120)
-        grid = network.plan.config(network.plan.members[0])["mac"]
-        delivered = [len(network.readings(node)) for node in (1, 2)]
-
-    beacons = [(at_us, BEACON.unpack(frame)[-1]) for node, at_us, frame in sent if node == 0]
-    assert len(beacons) >= 120e6 // grid["period_us"]
-    for (earlier_us, earlier), (later_us, later) in pairwise(beacons):
-        assert later == earlier + 1
-        assert later_us - earlier_us == pytest.approx(grid["period_us"], abs=grid["guard_us"])
-    errors_us = [
-        at_us
-        - max(began_us for began_us, _ in beacons if began_us < at_us)
-        - grid["first_us"]
-        - UPLINK.unpack(frame)[4] * grid["slot_us"]
-        for node, at_us, frame in sent
-        if node in (1, 2) and at_us > beacons[0][0]
-    ]
-    assert len(errors_us) > len(beacons) and min(delivered) > len(beacons) / 2
-    assert max(map(abs, errors_us)) <= grid["guard_us"]
+    check_a_factory(seconds=120, image=image)
