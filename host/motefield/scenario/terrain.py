@@ -61,7 +61,7 @@ class Terrain:
             with warnings.catch_warnings(action="ignore"), rasterio.open(path, driver="GTiff") as file:
                 frame = self._align(file, origin_of(members), places)
                 self._read(file)
-        except rasterio.errors.RasterioError:
+        except (rasterio.errors.RasterioError, rasterio.errors.CRSError, UnicodeDecodeError):
             raise InputError(f"{path}: not a whole GeoTIFF. Export the heights as one.") from None
         ground_m = self.height_m(places)
         if np.isnan(ground_m).any():
@@ -95,7 +95,7 @@ class Terrain:
 
     def degrees(self, places: Floats) -> tuple[Floats, Floats] | None:
         """Latitude and longitude, if the file says where it is."""
-        return _projected(self._crs, _DEGREES, self._in_file(places))[::-1] if self._crs else None
+        return self._projected(self._crs, _DEGREES, self._in_file(places))[::-1] if self._crs else None
 
     def profiles(self, starts: Floats, ends: Floats) -> Iterator[tuple[NDArray[np.intp], Floats]]:
         """Some of the paths at a time: their rows, and for each the heights at even steps along it."""
@@ -113,17 +113,20 @@ class Terrain:
             raise InputError(
                 f"{self.path}: it has {file.count} bands, as a picture does. Use one of heights."
             )
-        if file.transform.is_identity or (origin and not file.crs):
+        crs = file.crs if file.crs and (file.crs.is_geographic or file.crs.is_projected) else None
+        if file.transform.is_identity or file.transform.is_degenerate or (origin and not crs):
             raise InputError(f"{self.path}: it does not say where it lies. Export it with its coordinates.")
-        self._crs, self._origin, self._shift = file.crs, origin, np.zeros(2)
+        if file.crs and not crs and file.crs.units_factor[1] != 1:  # a surveyor's own grid
+            raise InputError(f"{self.path}: its local grid is not in metres. Export it in metres.")
+        self._crs, self._origin, self._shift = crs, origin, np.zeros(2)
         if origin:
             return "by their degrees"
         corner, opposite = np.sort(np.reshape(file.bounds, (2, 2)), axis=0)
-        in_degrees = file.crs and file.crs.is_geographic
+        in_degrees = crs and crs.is_geographic
         if not in_degrees and ((corner <= places) & (places <= opposite)).all(axis=1).any():
             return "in the file's own coordinates"
-        if file.crs and (in_degrees or file.crs.linear_units_factor[1] != 1 or file.crs.to_epsg() == 3857):
-            lon, lat = _projected(file.crs, _DEGREES, corner[None])
+        if crs and (in_degrees or crs.linear_units_factor[1] != 1 or crs.to_epsg() == 3857):
+            lon, lat = self._projected(crs, _DEGREES, corner[None])
             self._origin = Origin(float(lat[0]), float(lon[0]))
         else:
             self._shift = corner
@@ -133,7 +136,7 @@ class Terrain:
         if not self._origin:
             return places[:, :2] + self._shift
         lat, lon = self._origin.to_degrees(places[:, 0], places[:, 1])
-        return np.column_stack(_projected(_DEGREES, self._crs, np.column_stack([lon, lat])))
+        return np.column_stack(self._projected(_DEGREES, self._crs, np.column_stack([lon, lat])))
 
     def _read(self, file: Any) -> None:
         """Read the part under the field, and fit a quadratic from x and y to its pixels."""
@@ -169,9 +172,14 @@ class Terrain:
             heights[abs(along - (size - 1) / 2) > size / 2 + 0.01] = np.nan
         return heights
 
+    def _projected(self, source: Any, target: Any, points: Floats) -> tuple[Floats, Floats]:
+        from rasterio._err import CPLE_BaseError  # rasterio has no public name for GDAL's errors
+        from rasterio.warp import transform
 
-def _projected(source: Any, target: Any, points: Floats) -> tuple[Floats, Floats]:
-    from rasterio.warp import transform
-
-    x, y = transform(source, target, points[:, 0], points[:, 1])
-    return np.array(x), np.array(y)
+        try:
+            x, y = transform(source, target, points[:, 0], points[:, 1])
+        except CPLE_BaseError:
+            raise InputError(
+                f"{self.path}: its coordinate system does not reach the field. Export it in UTM or degrees."
+            ) from None
+        return np.array(x), np.array(y)

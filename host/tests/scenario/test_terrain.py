@@ -103,6 +103,25 @@ def test_a_field_that_does_not_fit_its_terrain_is_refused(tmp_path, file, nodes,
         on_land(geotiff(tmp_path / "void.tif", heights, nodata=-9999), file(*nodes))
 
 
+def test_a_surveyors_own_grid_is_taken_in_metres_and_never_in_degrees(tmp_path, file):
+    def local(unit):
+        return geotiff(tmp_path / "local.tif", np.zeros((50, 50)), crs=f'LOCAL_CS["site",UNIT[{unit}]]')
+
+    nodes = file("x,y", "100,100", "400,500")
+    in_utm = on_land(geotiff(tmp_path / "utm.tif", np.zeros((50, 50))), nodes)
+    assert on_land(local('"metre",1'), nodes) == in_utm
+    with pytest.raises(InputError, match="local grid is not in metres"):
+        on_land(local('"foot",0.3048'), nodes)
+    with pytest.raises(InputError, match="does not say where it lies"):
+        on_land(local('"metre",1'), file("lat,lon", "45.18,9.001", "45.181,9.002"))
+
+
+def test_a_projection_that_cannot_show_the_field_is_refused(tmp_path, file):
+    far_side = geotiff(tmp_path / "far.tif", np.zeros((9, 9)), crs="+proj=ortho +lat_0=-45 +lon_0=-170")
+    with pytest.raises(InputError, match="does not reach the field"):
+        on_land(far_side, file("lat,lon", "45.18,9.001", "45.181,9.002"))
+
+
 def test_a_file_that_is_no_geotiff_is_refused(file):
     with pytest.raises(InputError, match="not a whole GeoTIFF"):
         on_land(file("heights", name="a.tif"), file("x,y", "0,0", "9,9"))
