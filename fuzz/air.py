@@ -50,6 +50,7 @@ _SMALL = {"field.nodes": 8, "security.enabled": False, "traffic.packets": None, 
 _INTERVALS = 8
 _LEAST_S = 6  # for vehicles to find their cells
 _SEEDS_OF_A_KIND = 3
+_BUOY = 1
 _COMMAND = 0xFF  # in place of a level
 _ORDER = order(1, "interval_us", 600_000_000)
 
@@ -175,6 +176,51 @@ def frames():
         return feed
 
     return Target(seeds, start, 3 + 255)
+
+
+def _farm(sleeps):
+    """A bridged field that has run for a while, and each half of its bridge with the events that it had."""
+    changes = _SMALL | {"field.nodes": 4, "power.sleep": sleeps, "above.power.sleep": sleeps}
+    emulation, events = motefield.Emulation(motefield.load("fishfarm", changes)), ([], [])
+
+    def make_node(config, port):
+        node = Node(config, port)
+        return _Listener(node, events["above" in config]) if config["id"] == _BUOY else node
+
+    emulation.make_node = make_node
+    emulation.advance(_INTERVALS / 2 * emulation.plan.interval_s)
+    emulation.motes[0].soon("on_command", _ORDER)
+    emulation.advance(_INTERVALS * emulation.plan.interval_s)
+    return emulation, events
+
+
+def bridge():
+    """An input is a byte for the field and the bridge's link, one for the wait, and then a frame."""
+    seeds = [
+        bytes((2 * sleeps + below, 6)) + frame
+        for sleeps in (False, True)
+        for below, events in enumerate(_farm(sleeps)[1])
+        for frame in _some_of_each_kind(
+            [bytes(arguments[1]) for name, arguments in events if name == "on_frame"], lambda frame: frame[0]
+        )
+    ]
+
+    def start():
+        farms = cache(lambda sleeps: _farm(sleeps)[0])
+
+        def feed(data):
+            choice, wait = data[:2].ljust(2, b"\0")
+            farm, below = farms(bool(choice & 2)), choice & 1
+            farm.advance(farm.now_s + farm.plan.interval_s / 2 ** (wait % 32))
+            mote = farm.motes[_BUOY]
+            node = mote.node.bridge.below if below else mote.node
+            refused = node.counters.get("bad_frames")
+            node.on_frame(mote.local_us(), data[2 : 2 + node.link.mtu], None if below else -800)
+            return node.counters.get("bad_frames") == refused
+
+        return feed
+
+    return Target(seeds, start, 2 + 255)
 
 
 def batches():

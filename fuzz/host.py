@@ -4,20 +4,27 @@ import io
 import itertools
 import json
 import struct
+import tempfile
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
+
+import numpy as np
+from sites import geotiff
 
 from motecore import console as wire
 from motefield.console import Console
 from motefield.errors import InputError, RunError
 from motefield.flash.modules import needed
 from motefield.protocols.policy import SHIPPED, read_policy
+from motefield.scenario.files import load
 from motefield.scenario.nodes_file import read_nodes
 from motefield.scenario.placement import Site
+from motefield.scenario.plan import Plan
 from motefield.scenario.sea import _read_profile
 from motefield.scenario.series import read_series
+from motefield.scenario.terrain import Terrain
 from motefield.scenario.traces import both_ways, read_trace
 from motefield.scenario.waypoints import read_waypoints
 
@@ -157,3 +164,31 @@ def waypoints():
 
 def sound_speeds():
     return _file(_read_profile, [b"depth_m,speed_mps\n0,1500\n10.04,1490.5\n10,1491\n"], 200)
+
+
+def terrain():
+    """GDAL reads only real files. Nodes are in metres if the input's length is even, and else in degrees."""
+    folder = tempfile.TemporaryDirectory()
+    sample, heights = Path(folder.name, "sample.tif"), np.arange(36).reshape(6, 6)
+    seeds = [
+        geotiff(sample, heights, **more).read_bytes().ljust(size, b"\0")
+        for size, more in (
+            (600, {"nodata": -9999}),
+            (601, {"compress": "deflate"}),
+            (601, {"west": 8.999, "north": 45.19, "step": 0.0005, "crs": "EPSG:4326"}),
+        )
+    ]
+    listing, fields = Path(folder.name, "nodes.csv"), []
+    for text in ("x,y\n20,20\n90,70", "lat,lon\n45.1892,9.0003\n45.1888,9.0011"):
+        listing.write_text(text)
+        fields.append(Plan(load("vineyard", {"field.file": listing})).members)
+
+    def feed(data):
+        path = Path(folder.name, "in.tif")
+        path.write_bytes(data)
+        members = fields[len(data) % 2]
+        with suppress(InputError):
+            read, places = Terrain(path, members), np.array([member.position for member in members])
+            return list(read.profiles(places[:1], places[1:])), read.grid, read.degrees(places)
+
+    return Target(seeds, lambda: feed, 700)

@@ -4,6 +4,7 @@ from . import air, board, host, probes, upkeep
 
 TARGETS = {
     "frames": air.frames,
+    "bridge": air.bridge,
     "batches": air.batches,
     "tickets": upkeep.tickets,
     "packages": upkeep.packages,
@@ -23,4 +24,5 @@ TARGETS = {
     "links": host.links,
     "waypoints": host.waypoints,
     "sound-speeds": host.sound_speeds,
+    "terrain": host.terrain,
 }
