@@ -71,7 +71,7 @@ def test_a_dead_relay_is_named_for_the_first_reading_that_did_not_arrive(tmp_pat
     run = field(tmp_path, "dbr", CHAIN, faults=[{"kind": "kill", "node": 1, "at_s": 95}])
     journey = motefield.why(run, 2)
     assert (journey.time, journey.cause) == ("100.000", "node_killed")
-    assert "missed by 1: it was off or dead" in "\n".join(tell(journey))
+    assert "missed by 1: off or dead" in "\n".join(tell(journey))
 
 
 def test_a_full_queue_is_named_and_what_it_holds_is_queued(tmp_path):

@@ -11,10 +11,10 @@ from .tracer import Missed, Step
 _MOST_NAMED = 6
 _MISSES = {
     "collision": "collision",
-    "sending": "it was sending",
-    "asleep": "it was asleep",
-    "off": "it was off or dead",
-    "other_channel": "it was on another channel",
+    "sending": "sending",
+    "asleep": "asleep",
+    "off": "off or dead",
+    "other_channel": "on another channel",
     "noise": "too weak against the noise",
     "extra_loss": "link.loss",
     "link_cut": "the link was cut",
