@@ -110,6 +110,17 @@ def test_a_busy_source_does_not_starve_a_quiet_one():
     assert all(id == key[1] for id, key, _ in rig.dropped)  # only a source ever drops
 
 
+def test_packets_that_are_late_go_first_but_hold_up_no_other_for_good():
+    rig = plus([(0, 1), (1, 2), (1, 3), (1, 4)], grace_us=SECOND)
+    for tick in range(1200):
+        rig.submit(2)
+        rig.submit(1)
+        if tick == 600:
+            rig.submit(3)
+        rig.run(0.05)
+    assert [key[1] for key in rig.delivered].count(3) == 1
+
+
 def test_two_sound_hops_beat_one_marginal_one():
     link = {"has_level": True, "sensitivity": -1000}
     rig = plus([(0, 1, -800), (1, 2, -800), (0, 2, -995)], link=link)

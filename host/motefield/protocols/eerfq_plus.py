@@ -7,6 +7,7 @@ from motecore.frame.packet import KEY_BYTES
 from motecore.routing import plus
 from motecore.routing.plus_frames import ACK, DEAR
 
+from ..files.section import microseconds
 from .description import Feature
 from .member import Member
 from .routing import RoutingDescription
@@ -46,7 +47,14 @@ class EerfqPlus(RoutingDescription):
         if "sleep" not in self.stack.layers:
             settings["naps"] = self.options.naps and member.role == "relay" and not self._against_naps
             settings["repeats"] = self._repeats
+            settings["grace_us"] = self._grace_us
         return settings
+
+    @cached_property
+    def _grace_us(self) -> int:
+        """A batch bears the stamp of its first sample, and is late once the next batch is due."""
+        interval_s = max(member.interval_s for member in self.network.members)
+        return microseconds((2 * self.stack.aggregation.most_samples - 1) * interval_s)
 
     @cached_property
     def _repeats(self) -> bool:

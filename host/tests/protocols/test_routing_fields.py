@@ -66,6 +66,31 @@ def test_ten_times_the_overload_delivers_no_less():
     assert absurd["lost"] == {}
 
 
+OVERLOADS = {  # the interval, the readings of each mote, and other settings
+    "harbour-12": (10, 900, {"field.nodes": 12}),
+    "harbour-30": (30, 480, {"field.nodes": 30}),
+    "harbour": (60, 360, {}),
+    "vineyard": (20, 720, {"link.loss": 0.2}),
+    "greenhouse": (0.1, 1500, {"aggregation.scheme": "none"}),
+}
+
+
+@pytest.mark.parametrize(
+    "field",
+    [pytest.param(field, marks=[pytest.mark.validate] * (field != "harbour-12")) for field in OVERLOADS],
+)
+def test_under_overload_no_mote_starves_while_others_deliver_everything(field):
+    interval_s, packets, more = OVERLOADS[field]
+    settings = {"seed": 31, "traffic.interval_s": interval_s, "traffic.packets": packets, "run.drain_s": 1}
+    emulation = motefield.Emulation(motefield.load(field.partition("-")[0], settings | more))
+    emulation.run()
+    made, delivered = emulation.ledger.generated_by_node, emulation.ledger.delivered_by_node
+    shares = [delivered[node] / count for node, count in made.items() if count]
+    mean = sum(shares) / len(shares)
+    print(f"{field}: worst {min(shares):.0%}, mean {mean:.0%}, best {max(shares):.0%}")
+    assert min(shares) > mean / 2 > 0.125
+
+
 def test_naps_save_energy_and_lose_nothing():
     short = {"traffic.packets": 200, "traffic.interval_s": 2}
     napping, awake = (run("eerfq-reference", short | {"routing.naps": naps}) for naps in (True, False))

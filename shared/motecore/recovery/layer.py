@@ -118,7 +118,8 @@ class Recovery(Layer):
                 self._behind_ms = resender.wanted[0][1] if resender.wanted else -1
             if message:
                 packet = node.originate(0, message)
-                packet.born_us = None  # fresh packets tie the clock better
+                # Its age gives it its place under overload. What the sink asked for has none, and gives way.
+                packet.born_us = 1000 * packet.stamp()[1] if resender.catches_up else None
                 self._offered = packet.key
                 if node.is_sink:
                     node.deliver(now, packet)

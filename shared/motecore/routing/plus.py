@@ -41,15 +41,13 @@ def _read_data(frame: bytes) -> "tuple[int, int, int, int, int, bytes, bool]":
 
 
 class EerfqPlus(Sender):
-    __slots__ = ("_frame", "_frame_at", "_has_turns")
+    __slots__ = ("_has_turns",)
     head_bytes = _HEAD
     sleeps = True
 
     def __init__(self, node: "Node", settings: "PlusSettings") -> None:
         super().__init__(node, settings)
         self._capacity = settings.get("queue", 32)
-        self._frame = b""  # the last whole data frame heard, whoever it was for
-        self._frame_at = 0
         if not node.sleeps:
             self._has_turns = node.mac.latency_us(0) > 0  # which keep us clear of others' answers
         self._owed = b""  # at a sink: the keys that it had no duty cycle left to acknowledge
@@ -70,6 +68,10 @@ class EerfqPlus(Sender):
             from .repeats import Repeats
 
             self._repeats = Repeats(node)
+        if not (node.sleeps or node.is_sink) and "grace_us" in settings:
+            from .seniority import Seniority
+
+            self._seniority = Seniority(node, self._custody.packets, settings["grace_us"])
 
     def start(self, now: int) -> None:
         self.beacons.start(now)
@@ -162,10 +164,13 @@ class EerfqPlus(Sender):
         kind = DUPLICATE if node.is_sink else custody.classify(packet, count)
         if kind != DUPLICATE:
             # The more of the room an origin has, the sooner it is refused; so none can crowd out the rest.
-            used = len(custody.packets) - custody.count(node.id) + custody.count(packet.origin())
+            relayed = len(custody.packets) - custody.count(node.id)
+            used = relayed + custody.count(packet.origin())
             if packet.is_alarm():
                 used -= _ALARM_ROOM
                 self._make_way(now, packet)
+            elif not node.sleeps and self._seniority:
+                used = self._seniority.room_used(now, packet, used, relayed)
             if used >= _RELAYED or size > node.mtu() or self.cost(now) == NO_COST:
                 if not (bundling and bundling.is_opening and node.mac.queue):
                     beacons.advertise(now)

@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from ..node import Node
     from .bundling import Bundling
     from .repeats import Repeats
+    from .seniority import Seniority
 
     class PlusSettings(TypedDict, total=False):
         drift_mm_s: int  # 0 to learn it
         queue: int  # for this node's own packets
         naps: bool
         repeats: bool
+        grace_us: int  # the age up to which a packet is not late
 
 
 _HEAD = DATA.size
@@ -41,6 +43,8 @@ class Sender(Routing):
     __slots__ = (
         "_custody",
         "_dear_us",
+        "_frame",
+        "_frame_at",
         "_quiet_until",
         "_repeats",
         "_state",
@@ -60,6 +64,7 @@ class Sender(Routing):
         self._searches = Backoff(beacons.window_us)
         self._setbacks = Backoff(beacons.window_us)
         if not node.sleeps:
+            self._seniority: Seniority | None = None
             self._refusals = Backoff(beacons.window_us)
             self._repeats: Repeats | None = None
         self._timer = node.timer(self._wake)
@@ -74,6 +79,8 @@ class Sender(Routing):
         self._saved = False  # whether the wait for spare duty cycle is over
         self._dear_us = DEAR * node.airtime_us(_ACK_BYTES)
         self._access_us = 0  # what a send takes here beyond its airtime; neighbours are taken to be alike
+        self._frame = b""  # the last whole data frame heard, whoever it was for
+        self._frame_at = 0
 
         # Of the packet last sent.
         self._key = b""
@@ -125,7 +132,7 @@ class Sender(Routing):
             if self._reminds:
                 self._reminds = False  # it has not heard the packet
                 self._pause(now, 0)
-            elif not self.node.sleeps and self.beacons.is_cheap and cost < NO_COST and not self._has_alarm():
+            elif not self.node.sleeps and self.beacons.is_cheap and cost < NO_COST and not self._is_pressed():
                 # It may be full for longer than any gap.
                 self._quiet_until = now + self._refusals.start(now, self.beacons.soon_us)
 
@@ -186,6 +193,9 @@ class Sender(Routing):
         packets = self._custody.packets
         return bool(packets) and packets[0].is_alarm()
 
+    def _is_pressed(self) -> bool:
+        return self._has_alarm() or (self._seniority is not None and self._seniority.behind > 0)
+
     def _proceed(self, now: int) -> None:
         if self._state != _READY or not self._custody.packets or self._timer.due != NEVER:
             return
@@ -207,6 +217,8 @@ class Sender(Routing):
 
     def _send(self, now: int) -> None:
         node = self.node
+        if not node.sleeps and self._seniority:
+            self._seniority.weigh(now, self._frame, self._frame_at, self._refused or not self._key)
         packet = self._custody.packets[0]
         if packet.key != self._key:
             if not self._key or packet.is_alarm():
@@ -302,14 +314,17 @@ class Sender(Routing):
 
     def _gap_us(self, hops: int) -> int:
         """A random pause, of at least so many hops' time. It doubles with each 4 of congestion."""
-        congestion = self.gradient.congestion
+        congestion, aside_us = self.gradient.congestion, 0
         hop_us = self.node.mac.hop_us(self._size + self.node.overhead)
         if not self.node.sleeps and self._is_lossy() and len(self._custody.packets) > 1:
             congestion = max(0, congestion - _LOSS_ALONE)
         if self._has_alarm():
             congestion = min(congestion + 4, 12)
-        elif self.node.region and not (
-            self.node.sleeps or hops
-        ):  # the next hop may be waiting for its duty cycle
-            hop_us *= 64
-        return hop_us * hops + self.node.rng.below(hop_us * (4 + congestion % 4) << congestion // 4 >> 2)
+        elif not self.node.sleeps:
+            if self.node.region and not hops:  # the next hop may be waiting for its duty cycle
+                hop_us *= 64
+            if self._seniority and self._seniority.behind:
+                congestion = max(0, congestion - max(0, self._seniority.behind))
+                aside_us = self._seniority.aside_us()
+        spread_us = hop_us * (4 + congestion % 4) << congestion // 4 >> 2
+        return hop_us * hops + aside_us + self.node.rng.below(spread_us)
