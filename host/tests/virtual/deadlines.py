@@ -27,7 +27,7 @@ def check_a_factory(seconds, image=None):
     beacons = [(at_us, BEACON.unpack(frame)[-1]) for node, at_us, frame in sent if node == 0]
     assert len(beacons) >= seconds * 1e6 // grid["period_us"]
     for (earlier_us, earlier), (later_us, later) in pairwise(beacons):
-        assert later == earlier + 1
+        assert later == earlier + 1, "a beacon was skipped"
         assert later_us - earlier_us == pytest.approx(grid["period_us"], abs=grid["guard_us"])
     errors_us = [
         at_us
@@ -38,4 +38,4 @@ def check_a_factory(seconds, image=None):
         if node in (1, 2) and at_us > beacons[0][0]
     ]
     assert len(errors_us) > len(beacons) and min(delivered) > len(beacons) / 2
-    assert max(map(abs, errors_us)) <= grid["guard_us"]
+    assert max(map(abs, errors_us)) <= grid["guard_us"], errors_us

@@ -1,5 +1,7 @@
 """Virtual boards are as strict as MicroPython's ports, and the firmware copes with each."""
 
+from itertools import pairwise
+
 import pytest
 from virtual.deadlines import check_a_factory
 
@@ -246,3 +248,15 @@ def test_a_pico_with_an_nm3_is_still_heard_once_it_dozes():
 
 def test_a_factory_of_picos_keeps_its_beacons_and_cells():
     check_a_factory(seconds=60)
+
+
+def test_a_base_station_writes_no_flash_between_the_cells_of_a_period():
+    with Bench(scenario="factory") as bench:
+        network = bench.start(4, {"traffic.interval_s": 3})
+        station, sent = network[0].virtual, []
+        network.run(5)
+        network.collecting = False
+        network.rig.world.listeners.append(lambda node, _: sent.append((node, station.flash_operations)))
+        network.run(40)
+    between = [after - before for (one, before), (other, after) in pairwise(sent) if one and other]
+    assert len(between) > 15 and not any(between) and sent[-1][1] > sent[0][1]
