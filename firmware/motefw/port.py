@@ -5,7 +5,7 @@ import struct
 from motecore.frame.kinds import READING
 from motecore.frame.packet import KEY_BYTES
 from motecore.frame.reading import FORMER, coded, put_values
-from motecore.port import NEVER
+from motecore.port import NEVER, UNHEARD
 
 from . import chores
 
@@ -244,7 +244,8 @@ class BoardPort:
         self.chores.emit(self.stamp() + data)
 
     def drop(self, packet: "Packet", cause: str) -> None:
-        self.node.count("dropped_" + cause)
+        if cause != UNHEARD:  # that is said of every send without an acknowledgement, though most arrive
+            self.node.count("dropped_" + cause)
         self.console.note("drop", packet.key, cause)
 
     def note(self, text: str) -> None:

@@ -260,3 +260,10 @@ def test_a_base_station_writes_no_flash_between_the_cells_of_a_period():
         network.run(40)
     between = [after - before for (one, before), (other, after) in pairwise(sent) if one and other]
     assert len(between) > 15 and not any(between) and sent[-1][1] > sent[0][1]
+
+
+def test_a_mote_does_not_count_as_dropped_what_it_sent_without_an_acknowledgement():
+    with Bench(scenario="factory") as bench:
+        network = bench.start(2, {"traffic.interval_s": 3})
+        network.wait_for_readings({1: 3})
+        assert not [name for name in network[1].status()["counters"] if name.startswith("dropped")]
