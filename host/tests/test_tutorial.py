@@ -58,6 +58,7 @@ def leave_running(command, ready, folder, terminals):
     assert process.poll() is None, log.read_text()
 
 
+@pytest.mark.validate
 def test_the_tutorial(tmp_path):
     printed = follow("tutorial.md", tmp_path)
     assert len((tmp_path / "hops.py").read_text().splitlines()) < 60

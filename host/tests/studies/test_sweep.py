@@ -50,6 +50,7 @@ def test_two_processes_give_the_same_table(project):
     assert table("two") == table("one")
 
 
+@pytest.mark.validate
 def test_dask_gives_the_same_table_from_shipped_files_though_a_worker_dies(project):
     distributed = pytest.importorskip("distributed")
     Path("log.kill").touch()
