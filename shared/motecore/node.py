@@ -203,8 +203,8 @@ class Node:
             raise
         if not self._is_logged:
             self._log_sample(None)
-        if self.recovery:
-            self.recovery.witness.sampled(now)
+        if self.recovery and self.recovery.repair:
+            self.recovery.repair.witness.sampled(now)
 
     def _log_sample(self, reported: "Values | None") -> None:
         if self.recovery and not self._is_logged:
@@ -217,8 +217,8 @@ class Node:
 
     def on_log(self, now: int, number: int, records: "list[bytes]", first: int, end: int) -> None:
         """`number` is that of the first of `records`. The log holds those from `first` up to `end`."""
-        if self.recovery:
-            self.recovery.on_log(now, number, records, first, end)
+        if self.recovery and self.recovery.repair:
+            self.recovery.repair.on_log(now, number, records, first, end)
 
     def on_fetched(self, now: int, record: bytes) -> None:
         if self.outbox:
@@ -348,8 +348,8 @@ class Node:
     def _finished(self, now: int, packet: Packet, cause: "str | None") -> None:
         if self.outbox:
             self.outbox.finished(now, packet, cause)
-        if self.recovery:
-            self.recovery.finished(now, packet, cause)
+        if self.recovery and self.recovery.repair:
+            self.recovery.repair.finished(now, packet, cause)
         if self.alarms:
             self.alarms.finished(now, packet, cause)
 

@@ -53,10 +53,11 @@ class Outbox(Layer):
         node = self.node
         if boot == node.boot_number and packet.origin() == node.id:
             packet.born_us = uptime_ms * 1000
-            if node.recovery and node.recovery.takes_back(packet, uptime_ms):
+            repair = node.recovery and node.recovery.repair
+            if repair and repair.takes_back(packet, uptime_ms):
                 node.port.drop(packet, QUEUE_FULL)
                 self._advance()
-                node.recovery.finished(now, packet, QUEUE_FULL)
+                repair.finished(now, packet, QUEUE_FULL)
                 return
         self._offer(now, packet)
 

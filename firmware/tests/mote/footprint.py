@@ -101,6 +101,14 @@ def measure(built, batches=1):
     )
 
 
+def loaded(built):
+    """The bytes that each start takes, before the mote has done anything."""
+    steps = ["import stand_ins", f"{PRELOAD}; {LOADER}"]
+    output = _run(built, ["node", ON_BOARD / "steps.mjs", interpreter()], json.dumps(steps))
+    empty, with_firmware = (int(line.split()[1]) for line in output.splitlines())
+    return with_firmware - empty
+
+
 def forwards(built):
     return _workload(built) != "Tag"
 

@@ -1,10 +1,13 @@
 """Each build is held to its heap, on the 32-bit MicroPython."""
 
 import pytest
-from mote.footprint import BUILDS, firmware, measure, planned
+from mote.footprint import BUILDS, KEY, firmware, loaded, measure, planned
 
 from motefield.flash.checking.trial import try_on_a_board
-from motefield.scenario.heap import DEEP_SLEEP_KB, heap_kb
+from motefield.flash.nodes import firmware_for
+from motefield.scenario.files import load
+from motefield.scenario.heap import DEEP_SLEEP_KB, heap_kb, waking_kb
+from motefield.scenario.plan import Plan
 
 KB = 1024
 FREE = 0.3  # for the collector to work in, and for users' code
@@ -35,6 +38,15 @@ def test_a_build_with_every_table_full_leaves_its_share_of_the_heap_free(name):
         "own_modules" in built.config
     )
     assert expected_kb == pytest.approx(found.used / KB, abs=5)
+
+
+def test_a_waking_is_charged_for_as_much_of_recovery_as_it_loads():
+    plans = [
+        Plan(load("vineyard", {"recovery.enabled": on, "update.enabled": False})) for on in (True, False)
+    ]
+    with_it, without = (loaded(firmware_for(plan, 1, KEY)) for plan in plans)
+    charged_kb = waking_kb(plans[0].stack) - waking_kb(plans[1].stack)
+    assert charged_kb == pytest.approx((with_it - without) / KB, abs=0.5)
 
 
 def test_check_promises_a_projects_code_no_more_heap_than_a_board_has():

@@ -12,6 +12,7 @@ from unittest import mock
 
 import pytest
 
+from motecore.frame.kinds import RESENT
 from motecore.trace import CALLS
 from motefield.emulator.emulation import Emulation
 from motefield.flash.layout import STATE
@@ -19,6 +20,7 @@ from motefield.flash.nodes import firmware_for
 from motefield.scenario.files import load
 from motefield.scenario.plan import Plan
 from motefield.sink.decoders.orders import order
+from motefield.sink.post import letter
 
 MOST_CALLS = 25  # the rest is for littlefs and an interrupt
 # Above an event: main.py, the loader's `boot`, `run`, `turn`, and `tell`.
@@ -28,6 +30,8 @@ USUALLY_ABOVE = 5
 BENEATH = {"seal": 3, "open": 3, "_find_and_load": 8}
 BENEATH |= {"Timer.start": 2, "Timer.stop": 2}  # the emulator's `set_alarm` is compiled, and so not seen
 FIRMWARE = "(firmware)"
+
+ALL_OF_BOOT_1 = bytes((RESENT, 0, 1, 0, 0))
 
 SMALL = {"field.nodes": 8, "traffic.packets": 12}
 STACKS = {
@@ -130,9 +134,11 @@ def longest_way(ways):
 def test_the_deepest_chain_of_calls_fits_a_picos_stack(name, beneath):
     scenario, settings = STACKS[name]
     emulation = Emulation(load(scenario, settings | {"run.drain_s": 0}))
+    last_id = emulation.motes[-1].member.id
     for share, action in (
         (0.3, partial(emulation.motes[0].soon, "on_command", order(1, "alarm_low.temperature_c", 50))),
         (0.5, partial(emulation.motes[0].soon, "on_command", order(2, "no such setting", 1))),
+        (0.6, partial(emulation.motes[0].soon, "on_command", letter(last_id, ALL_OF_BOOT_1))),
         (0.7, partial(emulation.reboot, emulation.motes[-1])),
     ):
         emulation.at(share * emulation.duration_s, action)

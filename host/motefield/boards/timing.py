@@ -8,7 +8,7 @@ from ..files.section import Section
 
 # The firmware's own work on an emulated RP2040 at 125 MHz.
 _RELAY_MS = 12  # from a frame's last byte to the command that sends it on
-_RESUME_MS = 12  # loading, restoring and saving around a deep sleep, for each KB of `scenario.heap.heap_kb`
+_RESUME_MS = 12  # loading, restoring and saving around a deep sleep, for each KB of `scenario.heap.waking_kb`
 USUAL_FIRMWARE_KB = 160
 
 _RP2 = {"speed": 1, "start_ms": 50, "collect_ms": 20, "erase_ms": 45, "program_ms": 0.4, "tick_ms": 0}

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..scenario.drivers import DRIVERS
 from ..scenario.files import own_files
 from ..scenario.fitting import check_wiring, pins_in_use
-from ..scenario.heap import DEEP_SLEEP_KB, heap_kb, is_roomy, room_kb
+from ..scenario.heap import DEEP_SLEEP_KB, heap_kb, is_roomy, room_kb, waking_kb
 from ..scenario.owner import Owner
 from ..scenario.plan import Member, Plan
 from ..scenario.project import APP_FILE
@@ -73,7 +73,7 @@ def firmware_for(
         _sensors(plan, member, board, folder),
         folders,
         sleeps_deeply,
-        heap_kb(plan.stack, plan.stack.layers),
+        waking_kb(plan.stack),
         field=scenario.identity,
         steady_clock=plan.steady_clock and "listen" in board.with_steady_clock().power.mcu_awake_in,
         steps_micro=[10 ** (6 - decimals) for decimals in member.layout.decimals],

@@ -30,6 +30,7 @@ _BY_SLOT = {
     "bridge": 33,  # the second driver, and the second node's objects and tables
 }
 _BY_DESCRIPTION = {NoRouting: 0, ElmdaPlus: 6}
+_ON_DEMAND_KB = {"post": 4, "recovery": 4}  # of those figures: what a mote that sleeps loads only for a while
 DEEP_SLEEP_KB = 24
 UPDATING_KB = 8  # while one is under way
 IN_PLACE_SHARE = 0.32  # which stays in flash on a board with a ROMFS partition
@@ -48,6 +49,12 @@ def heap_kb(stack: Stack, slots: Iterable[str]) -> int:
         own = (kb for kind, kb in _BY_DESCRIPTION.items() if isinstance(layer, kind))
         total += next(own, _BY_SLOT.get(slot, 0))
     return total
+
+
+def waking_kb(stack: Stack) -> int:
+    """The part of it that a mote loads at each waking from deep sleep, while all goes well."""
+    spared = sum(_ON_DEMAND_KB.get(slot, 0) for slot in stack.layers) if "sleep" in stack.layers else 0
+    return heap_kb(stack, stack.layers) - spared
 
 
 def room_kb(board: Board) -> float:

@@ -33,7 +33,7 @@ from .checks import check
 from .composition import compose
 from .density import fitted_size
 from .fitting import Device, devices_of, sample_s, vigil
-from .heap import heap_kb
+from .heap import waking_kb
 from .measured import measured_links
 from .model import NodeSettings, Scenario
 from .placement import Site, hops, place
@@ -247,7 +247,7 @@ class Plan:
     @cached_property
     def powers(self) -> dict[str, Power]:
         """What a node draws, by `Member.board`."""
-        return self.powers_with(heap_kb(self.stack, self.stack.layers))
+        return self.powers_with(waking_kb(self.stack))
 
     def powers_with(self, firmware_kb: float) -> dict[str, Power]:
         """A larger firmware takes longer to wake."""

@@ -4,7 +4,7 @@ import pytest
 
 import motefield
 from motefield.emulator import Emulation
-from motefield.scenario.heap import heap_kb
+from motefield.scenario.heap import waking_kb
 from motefield.sink.outputs import Reading
 
 DAY_S = 86_400
@@ -79,9 +79,7 @@ def test_the_mean_current_of_a_lone_sender_adds_up():
     emulation = Emulation(motefield.load("vineyard", LONE))
     summary, stack = emulation.run(), emulation.plan.stack
     by_state = summary["mean_ma_by_state"]
-    loading_s = (
-        0.012 * heap_kb(stack, stack.layers) / 1.5 + 0.045
-    )  # at 1.5 times a Pico's speed, and an erase
+    loading_s = 0.012 * waking_kb(stack) / 1.5 + 0.045  # at 1.5 times a Pico's speed, and an erase
     assert by_state["waking"] == pytest.approx((26 + 45 * loading_s) / 900, rel=0.03)  # heltec-v3's mC and mA
     assert by_state["base"] == pytest.approx(30 / 730, rel=0.01)  # 1% of 3,000 mAh a month
     assert 0.026 <= by_state["sleep"] < 0.03

@@ -70,10 +70,19 @@ def test_what_would_be_lost_is_recovered(case):
 @pytest.mark.parametrize("scenario", ["harbour", "greenhouse", "vineyard"])
 def test_it_costs_nothing_where_nothing_fails_and_no_alarm_is_confirmed(scenario):
     settings = {"field.nodes": 8, "traffic.packets": 24, "aggregation.alarm_low": {}}
-    settings["energy.deep_sleep"] = False  # each waking from that pays for loading its code
+    settings["update.enabled"] = False  # updates need recovery, and so would be counted as its cost
     with_it, without = run(scenario, settings), run(scenario, settings | OFF)
     for cost in ("transmissions", "energy_j"):
         assert with_it[cost] == pytest.approx(without[cost], rel=0.01)
+
+
+def test_a_mote_that_sleeps_lets_go_of_what_an_alarm_and_a_reboot_made_it_load():
+    settings = {"field.nodes": 8, "traffic.packets": 96, "aggregation.alarm_low": {"temperature_c": 99}}
+    settings["run.drain_s"] = 1800  # a longer silence would have it send its last sample again
+    emulation = emulation_of("vineyard", settings | {"faults": [OUTAGE, *reboots(8, 30_000)]})
+    summary = emulation.run()
+    assert (summary["delivered"], summary["alarms"]) == (summary["generated"], 7)
+    assert not any(mote.node.recovery.repair or mote.node.post._bag for mote in emulation.motes[1:])
 
 
 def test_readings_that_pile_up_do_not_each_take_a_packet():

@@ -1,5 +1,6 @@
 """The bridge slot of each half."""
 
+from ..frame.kinds import CLOCK
 from ..frame.packet import unpack
 from ..layer import Layer
 from ..node import DELIVERED, FULL
@@ -69,9 +70,11 @@ class Below(Layer):
     def __init__(self, node: "Node", settings: "BelowSettings") -> None:
         super().__init__(node, settings)
         if settings["tells_time"]:
+            from ..recovery.wire import TELL_BYTES
             from ..recovery.witness import Witness
 
-            self._witness = Witness(node)
+            self._witness: Witness = Witness(node, node.timer(lambda now: self._witness.wake(now)))
+            node.handle(CLOCK, TELL_BYTES, lambda now, frame, level: self._witness.heard(now, frame))
 
     def on_stranger(self, now: int, frame: bytes) -> None:
         health = mote_above(self.node).health

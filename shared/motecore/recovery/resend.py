@@ -1,8 +1,6 @@
 """Works through the stretches that the sink asked for: it finds each in the log, and reads on from there."""
 
-from ..frame import BadFrame, varint
 from .answer import Record, answer
-from .wire import END, MOST_STRETCHES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,20 +9,6 @@ if TYPE_CHECKING:
     Stretch = tuple[int, int, int]  # a boot, a first uptime and a last
 
 _RECORDS = 32  # read at once
-
-
-def stretches_in(request: bytes) -> "list[Stretch]":
-    stretches: list[Stretch] = []
-    at = 1
-    while not stretches or (at < len(request) and len(stretches) < MOST_STRETCHES):
-        first_ms, end = varint.take(request, at + 2)
-        length_ms, end = varint.take(request, end)
-        if first_ms + length_ms >= END:
-            raise BadFrame("impossible stretch")
-        last_ms = first_ms + length_ms - 1 if length_ms else END
-        stretches.append((request[at] << 8 | request[at + 1], first_ms, last_ms))
-        at = end
-    return stretches
 
 
 class Resender:

@@ -34,6 +34,9 @@ SAMPLES = 0x7F
 
 MOST_STRETCHES = 8  # in a request
 
+PILED_UP = 4  # packets in the outbox, from which a mote takes itself to be in trouble
+TELL_BYTES = 14  # the least in a frame of `witness`
+
 
 def next_count(count: int) -> int:
     return count + 1 if count < LAST_COUNT else 2

@@ -88,6 +88,8 @@ class Workload:
         for version in range(1, 25):
             order = struct.pack(">HHHB", version - 1, version, 200 + version, 0) + b"x" * 43
             self.hear(self.sealed(0x59, SINK, order, 2))
+        letter = struct.pack(">HBHBBB", self.node.id, 1, 100, 9, 1, 10)  # which loads the code for letters
+        self.hear(self.sealed(0x53, SINK, letter, 2))
         self.run(S)
         self.link.stuck = True
         for peer in range(PEERS):

@@ -103,7 +103,7 @@ class HopSender:
         if to != node.id or sender != self._to or serial_rank & SERIAL_MASK != self._serial:
             return
         if node.post and len(frame) > ACK.size:
-            node.post.open(now, frame[ACK.size :])
+            node.post.bag().open(now, frame[ACK.size :])
         self._timer.stop()
         self._answer = kind, serial_rank & RANK_MASK
         if kind == FULL.kind:
