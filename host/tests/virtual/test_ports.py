@@ -117,7 +117,7 @@ machine.lightsleep(60_000)
 def test_handlers_of_pins_and_timers_run_on_time_in_a_sleep(start):
     source = """
 began = time.ticks_ms()
-note = lambda what: print(what, round(time.ticks_diff(time.ticks_ms(), began), -1))
+note = lambda what: print(what, time.ticks_diff(time.ticks_ms(), began) // 10 * 10)
 pin = Pin(9, Pin.OUT, value=1)
 pin.irq(lambda pin: note("fell"), Pin.IRQ_FALLING)
 machine.Timer(period=300, callback=lambda timer: pin.toggle())
