@@ -42,7 +42,7 @@ def watched(settings, scenario="factory"):
     "more",
     [
         {},
-        {"security.enabled": True, "traffic.backlog": 100},
+        {"security.enabled": True, "traffic.backlog": 100, "mac.period_s": 2.1},
         {"aggregation": {"scheme": "elmda-plus", "batch": 3}, "mac.period_s": 3},
     ],
     ids=["plain", "sealed-and-stored", "batched"],
