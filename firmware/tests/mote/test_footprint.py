@@ -13,6 +13,7 @@ KB = 1024
 FREE = 0.3  # for the collector to work in, and for users' code
 # docs/firmware.md gives these. Each is held within about 2 KB of its figure, so that none gets worse.
 MISSES = {
+    "feather-rfm95": 0.29,
     "fishfarm": 0.185,
     "heltec-v3": 0.23,
     "lilygo-t3": 0.12,
