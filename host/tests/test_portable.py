@@ -8,7 +8,7 @@ import pytest
 import serial
 
 from motefield import console
-from motefield.gateway.database import _uri
+from motefield.files.sqlite import sqlite_uri
 from motefield.resources import PACKAGE
 
 POSIX_ONLY = re.compile(
@@ -62,5 +62,5 @@ def test_make_finds_the_virtual_environments_programs(program, system, folder):
 def test_sqlite_can_open_a_database_on_a_network_drive(tmp_path):
     """To Linux, //tmp/x is /tmp/x, so the first folder can play the server."""
     on_a_share = PureWindowsPath("/" + str(tmp_path / "field #1.db"))
-    sqlite3.connect(_uri(on_a_share) + "?mode=rwc", uri=True).execute("CREATE TABLE t (a)").connection.close()
+    sqlite3.connect(sqlite_uri(on_a_share, "rwc"), uri=True).execute("CREATE TABLE t (a)").connection.close()
     assert (tmp_path / "field #1.db").exists()

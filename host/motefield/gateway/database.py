@@ -4,10 +4,11 @@ import sqlite3
 import tomllib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from ..errors import InputError, RunError
+from ..files.sqlite import sqlite_uri
 from .migration import VERSION, migrate
 
 if TYPE_CHECKING:
@@ -38,12 +39,6 @@ class StorageError(RunError):
     """The database cannot be used just now. It is as it was after its last transaction."""
 
 
-def _uri(path: PurePath) -> str:
-    """SQLite takes no host in a URI, so a network drive's stays in the path."""
-    uri = path.as_uri()
-    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
-
-
 class Database:
     """One connection, for one thread. Inside `with`, SQLite's failures become errors that name the cure.
 
@@ -55,7 +50,7 @@ class Database:
         if mode != "rwc" and not path.is_file():
             raise InputError(f"{path} is not a file. Give the --db of motefield gateway.")
         with self.explained():
-            address = f"{_uri(path.resolve())}?mode={mode}"
+            address = sqlite_uri(path.resolve(), mode)
             self.connection = sqlite3.connect(address, _BUSY_S, isolation_level=None, uri=True)
         self.execute = self.connection.execute
         try:

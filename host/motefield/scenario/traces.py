@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ..channels.model import Floats
 from ..channels.table import Integers
 from ..errors import InputError
+from ..files.sqlite import sqlite_uri
 from ..files.tables import Table, read_table, read_times, tell
 
 _LAST_ID = 64_999
@@ -187,7 +188,7 @@ def _from_database(path: Path) -> Trace:
     """Nodes report only their best neighbours, so `both_ways` lets a link heard one way stand for both."""
     query = "SELECT neighbour, node, time_ms, level_dbm FROM levels WHERE neighbour != node ORDER BY time_ms"
     try:
-        with contextlib.closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
+        with contextlib.closing(sqlite3.connect(sqlite_uri(path.resolve(), "ro"), uri=True)) as database:
             has_levels = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'levels'").fetchone()
             rows = np.array(database.execute(query).fetchall() if has_levels else [], float)
     except (sqlite3.Error, ValueError) as error:
