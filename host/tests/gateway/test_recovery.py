@@ -116,9 +116,9 @@ def kill_in_a_poll(field, calls):
             if calls < 0:
                 raise Killed
 
-    sys.setprofile(count)  # an exception also takes it off
     with pytest.raises(Killed):
         while True:
+            sys.setprofile(count)  # an exception takes it off, even one that a closing generator swallows
             field.collector.poll()
     field.recorder.database.connection.close()
 
