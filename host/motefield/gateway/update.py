@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import Any, cast
 
 from motecore.update import wire
@@ -31,7 +32,7 @@ _LOOK_S = 0.25
 _SENDS = 1.5  # of each chunk on each hop, where a fifth of all frames are lost
 _MOST_TURNS = 6
 _WAITS_S = 25  # for chunks, in each waking
-_ERRANDS = 10  # tickets and reports of each mote, which the busiest relay passes on
+_ERRANDS = 10  # tickets and reports of each mote. The busiest relay passes them on, or loses frames to them
 _FOLLOWERS = 3  # that a busy relay serves apart
 
 
@@ -248,21 +249,18 @@ def _forecast(database: Database, plan: Plan, package: Package, nodes: int) -> F
     share = network.allowed_us / 1e6 if network.allowed_us else 0.2  # of the time that a node gets to send
     # Neighbours that sleep ask a sink in turn, until it gathers them. Those that are
     # awake overhear.
-    turns = (
-        list(hops.values()).count(1) / sum(member.role == "sink" for member in plan.members)
-        if plan.stack.sleep
-        else 2
-    )
+    sinks, mean_hops = sum(member.role == "sink" for member in plan.members), fmean(hops.values())
+    turns = list(hops.values()).count(1) / sinks if plan.stack.sleep else 2
     proven_s = plan.interval_s + 2 * step
     first_s = air_s / share + answer_s(plan.stack) + proven_s
     rest_s = min(max(turns - 1, 1), _MOST_TURNS) * air_s / share + 3 * max(hops.values()) * step + proven_s
-    turn_s = plan.interval_s / 2 + 2 * answer_s(plan.stack)
+    turn_s = plan.interval_s / 2 + (1 + mean_hops) * answer_s(plan.stack)
     rest_s = max(rest_s + answer_s(plan.stack), nodes / most_at_once(plan.stack) * turn_s)
     member = min(plan.members, key=lambda member: member.battery_j)
     power = plan.powers[member.board]
     # After its reboot, a mote that sleeps listens for a period or two.
     listens_s = (2 + _FOLLOWERS) * air_s + 2 * step if plan.stack.sleep or plan.stack.routing.round_s else 0
-    relays_s = _SENDS * _ERRANDS * nodes * network.airtime_us(wire.UPDATE_BYTES) / 1e6
+    relays_s = _SENDS * _ERRANDS * nodes * mean_hops / sinks * network.airtime_us(wire.UPDATE_BYTES) / 1e6
     joules = (_FOLLOWERS * air_s + relays_s) * power.send_w + (
         listens_s + _WAITS_S * rest_s / step * bool(plan.stack.sleep)
     ) * power.listen_w

@@ -51,7 +51,7 @@ def reported(tmp_path):
         def make(*arguments):
             field = EmulatedField(tmp_path / "site", *arguments)
             stack.enter_context(field.database)
-            field.go(48 * 3600, lambda: all(one.firmware for one in field.statuses().values()), 600)
+            field.until_reported()
             return field
 
         yield make

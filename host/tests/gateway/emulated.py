@@ -65,6 +65,9 @@ class EmulatedField(Emulation):
                 pass
         return self.now_s - start_s
 
+    def until_reported(self):
+        self.go(48 * 3600, lambda: all(one.firmware for one in self.statuses().values()), 600)
+
     def catches_up(self):
         """Whether every reading made so far is stored within a day."""
         made = dict(self.ledger.generated_by_node)

@@ -1,8 +1,10 @@
 """Updates, new keys, outputs and diagnosis in emulated fields, behind the real gateway."""
 
+import numpy as np
 import pytest
 from common import LONG
 from gateway.desk import plan_of, rows
+from gateway.emulated import EmulatedField
 
 from motecore.frame import kind_of, kinds
 from motecore.frame.packet import stamped
@@ -59,6 +61,31 @@ def test_an_update_goes_to_one_mote_and_then_to_all(field, options):
     field.go(48 * HOUR_S, lambda: set(field.states().values()) == {"done"}, 60)
     assert {(one.number, one.state) for one in tickets(field.database, "update")} == {(number, "done")}
     assert field.catches_up()
+
+
+def forecast_and_emulated(folder, source, seed):
+    """The hours that an edit takes, and the most of a battery, beyond what a twin field spends without it."""
+    settings = {"seed": seed, "traffic.packets": 10**6, "link.loss": 0.2}
+    field, twin = (EmulatedField(folder / name, source, settings, builds=True) for name in ("field", "twin"))
+    with field.database, twin.database:
+        field.until_reported()
+        edit(field)
+        forecast = field.update().forecast
+        took_s = field.go(96 * HOUR_S, lambda: set(field.states().values()) == {"done"}, 120)
+        field.go(2 * HOUR_S)
+        twin.go(field.now_s - twin.now_s, step_s=120)
+    share = max(twin.batteries.left() - field.batteries.left())
+    print(f"{source}, seed {seed}: {took_s / HOUR_S:.1f} hours and {share:.2%}")
+    return (forecast.duration_s / HOUR_S, forecast.battery_share), (took_s / HOUR_S, share)
+
+
+@pytest.mark.validate
+@pytest.mark.long
+@pytest.mark.parametrize("source", ["vineyard", "harbour"])
+def test_the_forecast_is_within_a_factor_of_two_of_emulated_updates(tmp_path, source):
+    runs = [forecast_and_emulated(tmp_path / str(seed), source, seed) for seed in (811, 812, 813)]
+    forecast, emulated = np.mean(runs, axis=0)
+    assert all(emulated / 2 < forecast) and all(forecast < 2 * emulated)
 
 
 @pytest.mark.validate
