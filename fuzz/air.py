@@ -5,7 +5,6 @@ from functools import cache
 from typing import NamedTuple
 
 from emulator.test_hostile_air import STACKS as HOSTILE_STACKS
-from fake_port import FakePort
 
 import motefield
 from motecore.frame import BadFrame
@@ -17,6 +16,7 @@ from motefield.sink import Sink
 from motefield.sink.decoders.orders import order
 from motefield.sink.rawlog import sample_of
 
+from .port import FuzzedPort
 from .target import Target
 from .upkeep import SETTINGS
 
@@ -101,13 +101,13 @@ def emulate(stack):
     return list(busiest.values()), emitted, [event for life in lives for event in life.events]
 
 
-class Revived(FakePort):
+class Revived(FuzzedPort):
     """A node that has lived its emulated life again, and goes on alone with the host's decoders behind it."""
 
     def __init__(self, life):
         self.sink = Sink(life.plan)
         self.interval_us = round(life.plan.interval_s * 1e6)
-        self.has_level, self.mtu = life.plan.link.has_level, life.plan.link.mtu
+        self.has_level = life.plan.link.has_level
         self._events = life.events
         super().__init__(**life.config)
 
@@ -122,18 +122,8 @@ class Revived(FakePort):
                 self.answers.remove(answer)
             getattr(self.node, event)(self.now, *details)
 
-    def send(self, frame, at_us):
-        assert len(frame) <= self.mtu, "a frame longer than the link carries"
-        super().send(frame, at_us)
-
-    def sample(self, stamp_us):
-        self.answers.append((self.now, "on_sample", stamp_us, [7] * len(self.node.sensors)))
-
     def ping(self, peer):
         self.answers.append((self.now + 1000, "on_range", peer, None))
-
-    def switch(self, output, on):
-        self.answers.append((self.now, "on_switched", output, on))
 
     def tune(self, channel, attenuation_db):
         assert channel >= 0 and attenuation_db >= 0
@@ -170,7 +160,7 @@ def frames():
             if level == _COMMAND:
                 node.on_command(port.now, data[3:])
             else:
-                node.on_frame(port.now, data[3 : 3 + port.mtu], -10 * level if port.has_level else None)
+                node.on_frame(port.now, data[3 : 3 + node.link.mtu], -10 * level if port.has_level else None)
             return node.counters.get("bad_frames") == refused
 
         return feed

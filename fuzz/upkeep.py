@@ -9,8 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
-from fake_port import FakePort
-
 import motefield
 from motecore.frame import kinds
 from motecore.outputs import ORDER
@@ -25,6 +23,7 @@ from motefield.scenario.owner import OWNER_FILE, Owner, read_owner
 from motefield.scenario.plan import Plan
 from motefield.sink import Sink
 
+from .port import FuzzedPort
 from .target import Target, private
 
 SETTINGS = {"field.nodes": 3, "update.enabled": True, "outputs.valve": {"pin": 2, "longest_s": 600}}
@@ -32,7 +31,7 @@ _OWN_KEY, _OLD, _NEW = bytes(range(16)), b"old hash", b"new hash"
 _COMMAND, _FRAME, _UNSEALED = range(3)
 
 
-class _Board(FakePort):
+class _Board(FuzzedPort):
     def __init__(self, plan, node, genuine):
         self._sink, self._genuine, self.package = Sink(plan), genuine, b""
         config = plan.config(plan.by_id[node])
@@ -40,13 +39,6 @@ class _Board(FakePort):
         super().__init__(**config)
         self.stored["firmware"] = _OLD
         self.reboot()
-
-    def send(self, frame, at_us):
-        assert len(frame) <= self.node.link.mtu, "a frame longer than the link carries"
-        super().send(frame, at_us)
-
-    def sample(self, stamp_us):
-        self.answers.append((self.now, "on_sample", stamp_us, [7] * len(self.node.sensors)))
 
     def emit(self, data):
         self._sink.feed(self.now, self.node.id, bytes(data))
@@ -56,9 +48,6 @@ class _Board(FakePort):
 
     def read_log(self, number, count):
         self.answers.append((self.now, "on_log", 0, [], 0, 0))
-
-    def switch(self, output, on):
-        self.answers.append((self.now, "on_switched", output, on))
 
     def write_package(self, at, data):
         assert at <= len(self.package), "a gap in the package"

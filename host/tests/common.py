@@ -8,6 +8,14 @@ from contextlib import contextmanager
 import pytest
 
 LONG = [pytest.mark.validate, pytest.mark.long]
+# A scenario that the last release reads too.
+THREE_XBEES = """
+board = "pico-xbee"
+field = { nodes = 3, size_m = [10, 10, 0] }
+link = { kind = "xbee" }
+traffic = { interval_s = 1 }
+sensors.temperature_c = { driver = "sht4x", mean = 20, noise = 2 }
+"""
 
 
 def rows_of(path):

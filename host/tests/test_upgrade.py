@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from common import eventually, rows_of
+from common import THREE_XBEES, eventually, rows_of
 
 import motefield
 from motefield.report import write_report
@@ -23,14 +23,6 @@ sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 from released import released_python
 
 pytestmark = [pytest.mark.validate, pytest.mark.long]
-
-FIELD = """
-board = "pico-xbee"
-field = { nodes = 3, size_m = [10, 10, 0] }
-link = { kind = "xbee" }
-traffic = { interval_s = 1 }
-sensors.temperature_c = { driver = "sht4x", mean = 20, noise = 2 }
-"""
 
 
 def command(python, *words):
@@ -87,7 +79,7 @@ def test_a_project_a_run_a_sweep_and_a_policy(old):
 
 
 def test_boards_with_queued_readings_a_database_and_a_recording(old):
-    Path("small.toml").write_text(FIELD)
+    Path("small.toml").write_text(THREE_XBEES)
     old("new", "site", "--from", "small.toml")
     gateway = "gateway", "site", "--port", "v/tty0", "--db", "field.db"
     virtual = "virtual", "site", "--count", "3", "--dir", "v"
@@ -129,7 +121,7 @@ def test_boards_with_queued_readings_a_database_and_a_recording(old):
 
 
 def test_a_running_board_with_a_full_log_is_refused_without_a_reset(old):
-    Path("small.toml").write_text(FIELD)
+    Path("small.toml").write_text(THREE_XBEES)
     old("new", "site", "--from", "small.toml")
     virtual = "virtual", "site", "--count", "1", "--dir", "v"
     flash = "flash", "site", "--port", "v/tty0", "--node", "1"

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from common import eventually
+from common import THREE_XBEES, eventually
 from gateway.desk import rows
 
 import motefield
@@ -21,14 +21,6 @@ from motefield.scenario.plan import Plan
 from motefield.sink.rawlog import sample_of
 from motefield.virtual import write_files
 from motefield.virtual.field import add_board, world_of
-
-SCENARIO = """
-board = "pico-xbee"
-field = { nodes = 3, size_m = [10, 10, 0] }
-link = { kind = "xbee" }
-traffic = { interval_s = 1 }
-sensors.temperature_c = { driver = "sht4x", mean = 20, noise = 2 }
-"""
 
 
 class Site:
@@ -73,7 +65,7 @@ class Site:
 def site(tmp_path, request):
     """Its parameter is more of the scenario."""
     (tmp_path / "site.toml").write_text(
-        SCENARIO + getattr(request, "param", 'routing.protocol = "eerfq-plus"')
+        THREE_XBEES + getattr(request, "param", 'routing.protocol = "eerfq-plus"')
     )
     plan = Plan(motefield.load(tmp_path / "site.toml"))
     with world_of(plan) as world:
