@@ -24,7 +24,8 @@ def test_every_node_has_a_path_to_a_sink(scenario, nodes):
 @pytest.mark.parametrize("scenario", ["harbour", "greenhouse", "yard"])
 def test_built_in_fields_take_any_count_of_nodes(scenario):
     for nodes in (*range(5, 56, 2), 101, 501):
-        medium_of(Plan(motefield.load(scenario, {"field.nodes": nodes, "seed": nodes})))
+        plan = Plan(motefield.load(scenario, {"field.nodes": nodes, "seed": nodes}))
+        assert len(medium_of(plan).positions()) == nodes
 
 
 @pytest.mark.parametrize("scenario", ["harbour", "greenhouse", "yard"])
