@@ -67,7 +67,8 @@ def read_waypoints(path: Path, sites: Sequence[Site]) -> dict[int, Track]:
             )
             raise table.error(int(rows[track.speeds_mps.argmax() + 1]), "time", problem)
     facts = {
-        "Waypoints": f"{len(table):,}, of {len(tracks):,} nodes, at times in {times.form}",
+        "Waypoints": f"{len(table):,}, of {len(tracks):,} node{'s' * (len(tracks) > 1)}, "
+        f"at times in {times.form}",
         "Left out": ", ".join(map(repr, table.left_out({"time", "id", *columns}))),
     }
     tell(table.path, facts)
