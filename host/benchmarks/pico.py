@@ -1,4 +1,4 @@
-"""python host/benchmarks/pico.py IMAGE: the firmware's times on an emulated RP2040, and on a virtual board.
+"""python host/benchmarks/pico.py IMAGE [BOARD...]: times on an emulated RP2040, and on a virtual board.
 
 All but the fix are seen from outside, on firmware as `flash` installs it, with nobody watching the console.
 """
