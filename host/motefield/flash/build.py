@@ -16,6 +16,8 @@ from . import layout
 from .modules import Module, linked, load_order, loader, own_sources
 
 BLOCK_BYTES = 4096
+# Where a build has these, every boot imports them, and preloading takes a quarter of the time.
+_AT_BOOT = ("motecore.recovery.repair", "motecore.recovery.witness", "motecore.routing.seniority")
 
 
 @dataclass(frozen=True, repr=False)  # the config holds the key
@@ -91,7 +93,7 @@ def build(
     passing += ["motefw.in_place"] * board.mcu.romfs
     modules = linked([*roots, *passing], folders, {name for _, _, name in layers}, facts_of(nodes))
     files = {module.file: module.code for module in modules.values()}
-    files[layout.LOAD_ORDER] = load_order(modules, roots)
+    files[layout.LOAD_ORDER] = load_order(modules, roots if "own_modules" in extra else [*roots, *_AT_BOOT])
 
     config = {
         "node": node,
