@@ -13,8 +13,10 @@ from .repl import Repl
 from .scripts import script
 from .survey import Survey
 
-_MESSAGE_BYTES = 24_576  # before compression. The board holds a message twice over, and the window.
 _WINDOW_BITS = 13
+# Before compression. The board needs the window and each copy of a message in one piece, and a Pico's
+# heap can be too broken up by then for pieces of twice this size.
+_MESSAGE_BYTES = 1 << _WINDOW_BITS
 
 
 @dataclass(frozen=True)

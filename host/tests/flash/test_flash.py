@@ -63,6 +63,15 @@ def test_a_bench_is_flashed_updated_and_left_alone(project, boards, cli, tmp_pat
         assert {"uptime_s", "battery_v"} <= set(rows)
 
 
+def test_no_message_needs_a_large_piece_of_the_heap(project, boards, monkeypatch):
+    """On the real image, a Pico has failed to find 17 KB in one piece."""
+    sizes, send = [], repl.Repl.send
+    monkeypatch.setattr(repl.Repl, "send", lambda self, data: (sizes.append(len(data)), send(self, data)))
+    with boards() as (board,):
+        install([Target(board.port, project.firmware())])
+    assert sum(sizes) > 40_000 and max(sizes) <= 8192
+
+
 def test_stock_mpremote_still_works(project, flash_image, boards):
     flash_image(project.firmware())
     with boards() as (board,):
