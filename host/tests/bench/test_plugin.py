@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -73,6 +74,18 @@ def test_mine(request):
 def test_a_wrong_bench_is_one_message(tmp_path):
     output = run_pytest(tmp_path, "--bench", "absent.toml")
     assert output.strip() == "ERROR: absent.toml: No such file or directory. Check the path."
+
+
+def test_a_clones_bench_tests_need_no_extra_but_bench(tmp_path):
+    (tmp_path / "hypothesis.py").write_text("raise ModuleNotFoundError")
+    options = ["--bench", "virtual", "--collect-only", "-p", "no:hypothesispytest"]
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", Path(__file__).parents[3] / "hil-tests", *options],
+        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0 and "test_network.py" in done.stdout, done.stdout + done.stderr
 
 
 def test_format_1_stays_readable(tmp_path):
