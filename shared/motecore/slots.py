@@ -4,8 +4,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .layer import Settings
 
-# From the link upwards: the order in which layers are made and started. The first four wrap the link.
-# `backbone` is a second routing layer, for one that hands some packets on.
+# From the link upwards: the order in which layers are made and started. Each `Wrapper` among them wraps
+# the link in that order too. `backbone` is a second routing layer, for one that hands some packets on.
 SLOTS = (
     "region",
     "security",
