@@ -2,7 +2,9 @@
 
 import pytest
 
+import motefield
 from motefield.studies import Lab
+from motefield.studies import eerfq as study
 
 pytestmark = pytest.mark.validate
 
@@ -61,6 +63,13 @@ def assert_outlives(groups):
 
 def test_one_reference_field_lasts_twice_as_long():
     assert_outlives(measure(["eerfq-plus", *RIVALS], {"traffic.interval_s": 10}, SEEDS[:1]))
+
+
+def test_a_busy_sources_stragglers_do_not_hold_up_its_fresh_packets():
+    """Once relays die, some packets lag. Standing aside for those would overflow the source's queue."""
+    settings = study._PAPERS_ENERGY | {"seed": 201, "routing.naps": False}
+    summary = study.measure(motefield.load("eerfq-reference", settings), packets=1000, until="80% delivery")
+    assert summary["delivered_at_80pct"] > 2 * max(PROTOTYPES[300, 1])
 
 
 @pytest.mark.long

@@ -50,7 +50,8 @@ class Seniority:
             theirs = unpack(heard_at, frame, DATA.size)
             if theirs.born_us is None or DATA.unpack(frame)[-1] == self._node.id:  # a follower is no rival
                 return
-            steps = 16 * (ours_us - self._lateness_us(now, theirs)) // self._step_us
+            if theirs.origin() != packets[0].origin():  # nothing is unfair among one mote's packets
+                steps = 16 * (ours_us - self._lateness_us(now, theirs)) // self._step_us
         self._mean += min(max(steps, -16 * _MOST_STEPS), 16 * _MOST_STEPS) - self._mean >> 2
         self.behind = self._mean + 8 >> 4
 
