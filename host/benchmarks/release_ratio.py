@@ -35,7 +35,8 @@ def compare(name: str, seed: int) -> tuple[float, float]:
     scenario, settings, is_awake = WORKLOADS[name]
     settings = settings | {"seed": seed}
     awake = {"power.sleep": "false"} if is_awake else {}
-    was_awake = {"aggregation.clusters": "false"} if is_awake else {}  # only clusters slept then
+    # Only clusters slept then. In a scenario without aggregation, that key would turn on batching.
+    was_awake = {"aggregation.clusters": "false"} if is_awake and scenario == "greenhouse" else {}
     with tempfile.TemporaryDirectory() as folder:
         now, then = Path(folder, "now"), Path(folder, "then")
         present_us = run(sys.executable, scenario, settings | awake, now)
