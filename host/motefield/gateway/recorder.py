@@ -26,6 +26,7 @@ from .ties import Tie
 
 _AGE_ERROR = 0.001  # each holder of a packet rounds its age, by up to 0.025%
 _USUAL_HOPS = 3  # an age leaves out the time that the packet was in flight
+_ERASES = 2  # of a write to flash, which at each hop may hold up the send or the stamp on its arrival
 _RETRIED_AT_ONCE = 1000
 
 
@@ -61,10 +62,10 @@ class Recorder:
                 self.layouts.learn(member.id, [(member.layout, code_bytes)])
         self._sink = Sink(plan, self.layouts.find, endless=True)
         self._execute = database.execute
-        self._flight_ms = (
-            50 + _USUAL_HOPS * (plan.link.reach_us + plan.link.airtime_us(plan.link.mtu)) // 1000
-        )
         boards = {name: load_board(name) for name in {member.board for member in plan.members}}
+        busy_us = max(board.late_us + 1000 * _ERASES * board.timing.erase_ms for board in boards.values())
+        hop_us = plan.link.reach_us + plan.link.airtime_us(plan.link.mtu) + busy_us
+        self._flight_ms = 50 + round(_USUAL_HOPS * hop_us / 1000)
         self._gauged = {name for name, board in boards.items() if board.battery.pin is not None}
         self._drifts = {
             name: max(board.mcu.worst_clock_ppm, plan.scenario.field.clock_ppm) / 1e6

@@ -183,7 +183,7 @@ def live_through(path, seed):
 
 @pytest.mark.parametrize(
     "seed",
-    [1, *(pytest.param(seed, marks=[pytest.mark.validate, pytest.mark.long]) for seed in range(2, 12))],
+    [1, 2, *(pytest.param(seed, marks=[pytest.mark.validate, pytest.mark.long]) for seed in range(3, 12))],
 )
 def test_values_names_times_and_confirmations_are_true(tmp_path, seed):
     live_through(tmp_path / "field.db", seed)

@@ -142,7 +142,7 @@ def test_a_clock_that_went_back_over_a_power_cut_of_the_whole_site(desk):
     restart(desk, 600, -HOURS_3)
     hear(desk, 660, booted_s=600, boot=2)
     assert_right(stamps(desk)[:2], 2)
-    assert stamps(desk)[2] == (None, None, pytest.approx(-480, abs=1), None)  # the cut may have been brief
+    assert stamps(desk)[2] == (None, None, pytest.approx(-481, abs=1), None)  # the cut may have been brief
     desk.wrong_s, desk.synchronised = 0, True
     desk.poll()
     assert_right(stamps(desk), 3)
