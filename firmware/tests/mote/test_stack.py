@@ -56,6 +56,11 @@ def is_on_a_mote(frame):
     return frame.f_globals.get("__name__", "").startswith(("motecore", "motefw"))
 
 
+def name_of(code):
+    """Ways are joined by name, so a function's lambdas must not pass for one."""
+    return code.co_qualname.replace("<lambda>", f"<lambda, line {code.co_firstlineno}>")
+
+
 def watch(action, called):
     """Run `action`, and give `called` each frame that it enters with the mote's calls that led there."""
 
@@ -63,7 +68,7 @@ def watch(action, called):
         if event == "call":
             chain, caller = [], frame.f_back
             while caller and is_on_a_mote(caller):
-                chain.append(caller.f_code.co_qualname)
+                chain.append(name_of(caller.f_code))
                 caller = caller.f_back
             called(frame, chain[::-1])
 
@@ -106,7 +111,7 @@ def chains_in(emulation):
     def called(frame, chain):
         code = frame.f_code
         if chain and is_on_a_mote(frame):
-            chains.add((*chain, code.co_qualname))
+            chains.add((*chain, name_of(code)))
         elif chain:
             chains.add((*chain, code.co_name))
             if code.co_name in CALLS:
