@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from ..virtual.wired import WiredBoard
 
 _TIMELINE_LINES = 100_000
-_TRACEBACK = re.compile(r'  File "main\.py".*\n(?:  File .*\n)*(\w.*)')
+# One that the boot loader has caught, or that ended main.py.
+_TRACEBACK = re.compile(r'  File "(?:motefield\.loader|main\.py)".*\n(?:  File .*\n)*(\w.*)')
 _BOOT_S = 30
 _MOST_BOOTS = 256  # in one test
 
