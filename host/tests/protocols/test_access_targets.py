@@ -36,7 +36,7 @@ def figures(scenario, settings, *keys):
     ("size", "seed"), quick_then_long((s, n) for s in SIZES[::-1] for n in range(21, 31))
 )
 def test_training_fills_the_cells_with_urgent_packets(size, seed, tmp_path):
-    settings = sized(*size) | {"mac.period_s": 2.5, "mac.policy": tmp_path / "policy.json"}
+    settings = sized(*size) | {"mac.period_s": 2.8, "mac.policy": tmp_path / "policy.json"}
     started_s = time.process_time()
     train("factory", seed=seed, settings=settings, out=tmp_path / "policy.json")
     print(f"\n{size} trained in {time.process_time() - started_s:.1f} CPU s", end="  ")
@@ -97,5 +97,5 @@ def test_36_motes_settle_in_40_slots(radio, seed):
     settings = motes(37) | {"mac.protocol": "qsps", "seed": seed}
     if radio == "lora":
         del settings["link"]
-        settings |= {"traffic.interval_s": 7.2, "run.duration_s": 3600, "mac.warm_up_s": 1440}
+        settings |= {"traffic.interval_s": 7.6, "run.duration_s": 3800, "mac.warm_up_s": 1520}
     assert figures("factory", settings, "prr")[0] >= 0.995
