@@ -69,9 +69,12 @@ def test_the_schedule_holds_across_the_wrap_of_the_ticks(bench):
     settings = {"aggregation": None, "app": None, "traffic.interval_s": 300, "power.sleep": False}
     network = bench.start(2, settings, wrap_in_s=700)
     network[1].virtual.sleep_ppm = None  # a dozing ESP32's clock wanders, which could hide a slip
+    first_uptime_s = network[1].status()["uptime_s"]
+    booted_s = network.now_s - first_uptime_s
     network.wait_for_readings({1: 8})  # the milliseconds wrap once, the microseconds twice, and it dozes
     stamps = [reading.uptime_ms for reading in network.readings(1)]
     taken_s = [event[0] for event in network[1].events if event[1] == "sample"]
     assert {later - earlier for earlier, later in pairwise(sorted(stamps))} == {300_000}
     assert [later - earlier for earlier, later in pairwise(taken_s)] == pytest.approx([300] * 7, abs=0.1)
-    assert network[1].status()["uptime_s"] == pytest.approx(network.now_s, abs=3)  # less the boot
+    # A crystal that is 100 ppm off gains a quarter of a second.
+    assert network[1].status()["uptime_s"] == pytest.approx(network.now_s - booted_s, abs=0.5)
