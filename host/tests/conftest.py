@@ -33,6 +33,18 @@ def command(cli):
 
 
 @pytest.fixture
+def succeed(cli):
+    """As `cli`, for a command that must exit with 0."""
+
+    def run(*arguments):
+        printed = cli(*arguments)
+        assert printed.status == 0, printed.err
+        return printed
+
+    return run
+
+
+@pytest.fixture
 def file(tmp_path):
     def write(*lines, name="in.csv"):
         path = tmp_path / name

@@ -4,10 +4,7 @@ import os
 import subprocess
 import sys
 
-import pytest
-
 import motefield.running
-from motefield.cli import main
 
 
 def test_a_closed_pipe_ends_it_in_silence(tmp_path):
@@ -21,11 +18,10 @@ def test_a_closed_pipe_ends_it_in_silence(tmp_path):
     assert "Error" not in done.stderr
 
 
-def test_ctrl_c_gives_one_line(monkeypatch, capsys):
+def test_ctrl_c_gives_one_line(monkeypatch, cli):
     def interrupt(*arguments, **options):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(motefield.running, "run", interrupt)
-    with pytest.raises(SystemExit) as stop:
-        main(["run", "harbour"])
-    assert (stop.value.code, capsys.readouterr().err) == (130, "motefield: interrupted.\n")
+    status, _, err = cli("run", "harbour")
+    assert (status, err) == (130, "motefield: interrupted.\n")

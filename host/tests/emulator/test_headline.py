@@ -4,7 +4,6 @@ import pytest
 from common import rows_of
 
 import motefield
-from motefield.cli import main
 from motefield.studies.comparison import Analysis
 from motefield.studies.results import Results
 
@@ -17,16 +16,15 @@ traffic = { interval_s = 900, packets = 24 }
 
 
 @pytest.fixture
-def run(tmp_path, capsys):
+def run(tmp_path, succeed):
     """Runs the command. Gives what it printed, the report and the rows of nodes.csv."""
 
     def run(scenario, *settings):
         (tmp_path / "lora.toml").write_text(LORA)
         path = tmp_path / scenario if scenario.endswith(".toml") else scenario
-        with pytest.raises(SystemExit):
-            main(["run", str(path), "--out", str(tmp_path / "out"), *(f"--set={s}" for s in settings)])
+        printed = succeed("run", path, "--out", tmp_path / "out", *(f"--set={s}" for s in settings))
         nodes = rows_of(tmp_path / "out/nodes.csv")
-        return capsys.readouterr().out, (tmp_path / "out/report.html").read_text("utf-8"), nodes
+        return printed.out, (tmp_path / "out/report.html").read_text("utf-8"), nodes
 
     return run
 

@@ -3,7 +3,6 @@
 import pytest
 
 import motefield
-from motefield.cli import main
 from motefield.emulator.explain.telling import tell
 
 SMALL = {"field.nodes": 4, "traffic.packets": 10}
@@ -76,12 +75,10 @@ def test_a_series_fits_a_frame_by_its_own_values(tmp_path):
         summary("harbour", SMALL, series=series(tmp_path, ["-51.123456"] * 8))
 
 
-def test_readings_of_dead_motes_are_not_hidden(tmp_path, capsys):
+def test_readings_of_dead_motes_are_not_hidden(tmp_path, succeed):
     steady = ["field.nodes=2", "traffic.stagger=false", 'faults=[{kind="kill",node=1,at_s=21000}]']
     steady.append("field.boot_spread_s=0")
-    with pytest.raises(SystemExit):
-        main(["run", "harbour", "--out", str(tmp_path), *(f"--set={setting}" for setting in steady)])
-    out = capsys.readouterr().out
+    out = succeed("run", "harbour", "--out", tmp_path, *(f"--set={setting}" for setting in steady)).out
     assert "25% (12 of 48 readings due)" in out and "36 readings of dead or stopped motes" in out
     assert "its mote was dead or stopped" in (tmp_path / "report.html").read_text(encoding="utf-8")
     journey = motefield.why(tmp_path, 1)

@@ -4,7 +4,6 @@ import re
 import pytest
 
 import motefield
-from motefield.cli import main
 from motefield.emulator.explain.telling import tell
 
 
@@ -104,18 +103,16 @@ def test_a_run_that_no_longer_repeats_is_not_explained(tmp_path):
         (["--node", "2", "--time", "900"], 2),
     ],
 )
-def test_the_command(tmp_path, capsys, arguments, code):
-    with pytest.raises(SystemExit) as stop:
-        main(["why", str(field(tmp_path, "dbr", CHAIN)), *arguments])
-    assert stop.value.code == code
-    assert code or json.loads(capsys.readouterr().out)["fate"] == "delivered"
+def test_the_command(tmp_path, cli, arguments, code):
+    status, out, _ = cli("why", field(tmp_path, "dbr", CHAIN), *arguments)
+    assert status == code
+    assert code or json.loads(out)["fate"] == "delivered"
 
 
 @pytest.mark.parametrize("edit", ["NaN", "Infinity", "null", '"long"', "true", "[1]", "-5", "1e300"])
-def test_an_edited_summary_gives_a_message(tmp_path, capsys, edit):
+def test_an_edited_summary_gives_a_message(tmp_path, cli, edit):
     path = field(tmp_path, "dbr", CHAIN) / "summary.json"
     path.write_text(re.sub(r'(?<="duration_s": )[^,]+', edit, path.read_text()))
-    with pytest.raises(SystemExit) as stop:
-        main(["why", str(path.parent), "--node", "2"])
-    assert stop.value.code == 2
-    assert re.fullmatch(r".*summary\.json: duration_s .*Run the scenario again.*\n", capsys.readouterr().err)
+    status, _, err = cli("why", path.parent, "--node", "2")
+    assert status == 2
+    assert re.fullmatch(r".*summary\.json: duration_s .*Run the scenario again.*\n", err)

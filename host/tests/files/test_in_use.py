@@ -4,7 +4,6 @@ import io
 import json
 import shutil
 
-import pytest
 from common import rows_of
 from gateway.desk import Desk, plan_of, rows
 
@@ -13,16 +12,6 @@ from motefield.gateway.export import export
 from motefield.scenario.series import read_series
 
 NODES = ["Name,Latitude,Longitude", "Barn,51.5,-1.25", "=Süd/#,51.5002,-1.25", "001,51.5,-1.2503"]
-
-
-@pytest.fixture
-def succeed(cli):
-    def call(*arguments):
-        printed = cli(*arguments)
-        assert printed.status == 0, printed.err
-        return printed
-
-    return call
 
 
 def test_two_loggers_on_named_nodes(file, succeed, tmp_path):

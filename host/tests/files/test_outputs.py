@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from motefield import InputError, RunError, new, run
-from motefield.cli import main
 from motefield.files.folders import new_file, output_folder, write_whole
 from motefield.learn import training
 from motefield.locate import page as survey_map
@@ -87,12 +86,11 @@ def test_a_full_disk_leaves_no_project_and_no_file(tmp_path, monkeypatch, make):
     assert not contents(tmp_path)
 
 
-def test_a_map_does_not_replace_a_users_page(tmp_path, capsys):
+def test_a_map_does_not_replace_a_users_page(tmp_path, cli):
     page = tmp_path / "index.html"
     page.write_text("<h1>Mine</h1>")
-    with pytest.raises(SystemExit):
-        main(["locate", "--anchors", "a.csv", "--readings", "r.csv", "--map", str(page)])
-    assert "not motefield's" in capsys.readouterr().err
+    printed = cli("locate", "--anchors", "a.csv", "--readings", "r.csv", "--map", page)
+    assert "not motefield's" in printed.err
     assert page.read_text() == "<h1>Mine</h1>"
 
 
@@ -102,14 +100,14 @@ def test_a_link_to_nowhere_is_not_replaced(tmp_path):
         draft.write_text("ours")
 
 
-def test_a_map_does_not_replace_a_page_made_meanwhile(tmp_path, monkeypatch):
+def test_a_map_does_not_replace_a_page_made_meanwhile(tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     Path("a.csv").write_text("anchor,x_m,y_m\na,0,0\nb,20,0\nc,0,20\n")
     Path("r.csv").write_text("target,anchor,rssi_dbm\nt,a,-70\nt,b,-72\nt,c,-74\n")
     page = Path("map.html")
     monkeypatch.setattr(survey_map, "survey_page", lambda located: page.write_text("mine") and "ours")
-    with pytest.raises(SystemExit, match="2"):
-        main(["locate", "--anchors", "a.csv", "--readings", "r.csv", "--method", "lsq", "--map", "map.html"])
+    printed = cli("locate", "--anchors", "a.csv", "--readings", "r.csv", "--method", "lsq", "--map", page)
+    assert printed.status == 2
     assert page.read_text() == "mine"
 
 

@@ -7,7 +7,6 @@ from gateway.desk import START_S, rows
 from gateway.lockstep import Field
 
 from motefield.bench.bench import chain
-from motefield.cli import main
 from motefield.errors import InputError
 from motefield.gateway.database import Database
 from motefield.gateway.orders import set_over_air
@@ -111,7 +110,7 @@ def test_what_a_full_sink_drops_is_counted_and_recovered(start, monkeypatch, cap
     assert count == (last_ms - first_ms) // 1000 + 1 > accepted
 
 
-def test_orders_are_numbered_after_those_that_the_field_has(start, tmp_path, capsys):
+def test_orders_are_numbered_after_those_that_the_field_has(start, tmp_path, succeed):
     field = start(3, {INTERVAL: 20})
     set_over_air(field.path, {INTERVAL: 30})
     field.until(lambda: set_over_air(field.path, {})[0].state == "confirmed")
@@ -119,9 +118,8 @@ def test_orders_are_numbered_after_those_that_the_field_has(start, tmp_path, cap
         field = Field(field.network, database)
         set_over_air(field.path, {INTERVAL: 40}, node=2)
         field.until(lambda: set_over_air(field.path, {})[0].state == "confirmed")
-    with pytest.raises(SystemExit, match="0"):
-        main(["set", str(field.path), "--wait", "1"])
-    assert capsys.readouterr().out == f"{INTERVAL} = 40 for node 2\n  confirmed    2\n  waiting for  none\n"
+    printed = succeed("set", field.path, "--wait", "1")
+    assert printed.out == f"{INTERVAL} = 40 for node 2\n  confirmed    2\n  waiting for  none\n"
 
 
 @pytest.mark.parametrize(

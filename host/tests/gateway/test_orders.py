@@ -8,7 +8,6 @@ from gateway.desk import plan_of, rows
 from gateway.lockstep import KEY, Field, last_intervals_s, reflash
 
 from motefield.boards.layout import Layout
-from motefield.cli import main
 from motefield.errors import InputError
 from motefield.flash.history import overriding
 from motefield.flash.nodes import firmware_for
@@ -74,7 +73,7 @@ def test_a_new_sink_and_database_confirm_only_what_is_applied(start, tmp_path):
     assert last_intervals_s(network[1]) == {5}
 
 
-def test_the_latest_word_wins_whether_flashed_ordered_or_cleared(start, capsys):
+def test_the_latest_word_wins_whether_flashed_ordered_or_cleared(start, succeed):
     field = start(2, {INTERVAL: 2}, keys=KEYS)
     mote = field.network[1]
     confirmed(field, {INTERVAL: 3})
@@ -92,9 +91,7 @@ def test_the_latest_word_wins_whether_flashed_ordered_or_cleared(start, capsys):
     field.run(10)
     assert last_intervals_s(mote) == {3}
 
-    with pytest.raises(SystemExit, match="0"):
-        main(["set", str(field.path), "--clear", INTERVAL])
-    assert f"{INTERVAL} cleared" in capsys.readouterr().out
+    assert f"{INTERVAL} cleared" in succeed("set", field.path, "--clear", INTERVAL).out
     confirmed(field)
     mote.reboot()
     field.run(15)

@@ -6,7 +6,6 @@ import pytest
 
 import motefield
 from motecore.mac import networks
-from motefield.cli import main
 from motefield.emulator.probes.observations import Observations
 from motefield.errors import InputError
 from motefield.gateway.database import Database
@@ -55,12 +54,11 @@ def test_fixed_point_picks_the_best_action_of_floating_point(kind, fixed):
 
 
 @pytest.mark.validate
-def test_train_writes_a_policy_that_run_uses(tmp_path, monkeypatch, capsys):
+def test_train_writes_a_policy_that_run_uses(tmp_path, monkeypatch, succeed):
     monkeypatch.chdir(tmp_path)
     Path("policy-1.json").write_text("an earlier one")
-    with pytest.raises(SystemExit, match="0"):
-        main(["train", "factory", "--json", *(f"--set={key}={value}" for key, value in SMALL.items())])
-    assert json.loads(capsys.readouterr().out)["policy"] == "policy-2.json"
+    printed = succeed("train", "factory", "--json", *(f"--set={key}={value}" for key, value in SMALL.items()))
+    assert json.loads(printed.out)["policy"] == "policy-2.json"
     summary = motefield.run("factory", seed=9, settings=SMALL | {"mac.policy": "policy-2.json"}).summary
     assert summary["utilisation"] >= 0.99
     assert summary["urgent_access"] >= 0.9

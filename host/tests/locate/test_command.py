@@ -6,7 +6,6 @@ import math
 import numpy as np
 import pytest
 
-from motefield.cli import main
 from motefield.errors import InputError
 from motefield.locate.api import locate
 
@@ -31,16 +30,17 @@ def files(tmp_path):
     return lambda rows: (anchors, write(tmp_path / "readings.csv", "target,anchor,rssi_dbm", rows))
 
 
-def command(capsys, anchors, readings, *options):
-    with pytest.raises(SystemExit) as stopped:
-        main(["locate", "--anchors", str(anchors), "--readings", str(readings), *map(str, options)])
-    assert stopped.value.code == 0
-    return capsys.readouterr()
+@pytest.fixture
+def located(succeed):
+    def run(anchors, readings, *options):
+        return succeed("locate", "--anchors", anchors, "--readings", readings, *options)
+
+    return run
 
 
-def test_prints_a_row_for_every_target_and_says_why_one_has_no_fix(files, capsys, tmp_path):
+def test_prints_a_row_for_every_target_and_says_why_one_has_no_fix(files, located, tmp_path):
     rows = [*levels("=cart", (10, 22)), ("lost", "a", -70), ("lost", "b", ""), ("<b>silent", "a", "")]
-    out, err = command(capsys, *files(rows), "--map", tmp_path / "map.html")
+    _, out, err = located(*files(rows), "--map", tmp_path / "map.html")
     header, cart, lost, silent = csv.reader(io.StringIO(out))
     assert header == ["target", "x_m", "y_m", "radius_m"]
     assert cart[0] == "'=cart"
@@ -57,11 +57,11 @@ def test_repeated_readings_are_averaged_in_any_order(files):
     assert (thrice.x_m, thrice.y_m, thrice.radius_m) == pytest.approx((once.x_m, once.y_m, once.radius_m))
 
 
-def test_anchors_in_degrees_give_degrees_back(files, capsys):
+def test_anchors_in_degrees_give_degrees_back(files, located):
     anchors, readings = files(levels("t", (10, 22)))
     # On the equator a degree of latitude is 110,574 m and one of longitude 111,319 m.
     write(anchors, "anchor,lat,lon", [(n, y / 110_574, 30 + x / 111_319) for n, (x, y) in ANCHORS.items()])
-    fix = json.loads(command(capsys, anchors, readings, "--json").out)["fixes"][0]
+    fix = json.loads(located(anchors, readings, "--json").out)["fixes"][0]
     assert (fix["lat"], fix["lon"]) == pytest.approx((22 / 110_574, 30 + 10 / 111_319), abs=5e-6)
 
 

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from motefield.cli import main
 from motefield.errors import InputError
 from motefield.studies import Claim, Findings, more, ratio, reproduce
 
@@ -28,11 +27,10 @@ def paper(project, monkeypatch):
     return module
 
 
-def test_claims_are_printed_and_a_users_class_joins_the_figures(paper, capsys):
+def test_claims_are_printed_and_a_users_class_joins_the_figures(paper, succeed):
     pytest.importorskip("matplotlib")
-    with pytest.raises(SystemExit, match="0"):
-        main(["reproduce", "eerfq", "--with", "mine.py:Repeat", "--figures", "svg"])
-    assert "does not hold Loss helps" in " ".join(capsys.readouterr().out.split())
+    printed = succeed("reproduce", "eerfq", "--with", "mine.py:Repeat", "--figures", "svg")
+    assert "does not hold Loss helps" in " ".join(printed.out.split())
     folder = Path("runs/reproduce-eerfq")
     curves = [line.split(",")[0] for line in (folder / "delivered.csv").read_text().splitlines()]
     assert curves == ["curve", "none", "none", "Repeat", "Repeat"]

@@ -8,7 +8,6 @@ import pytest
 from common import rows_of
 
 import motefield
-from motefield.cli import main
 from motefield.errors import RunError
 from motefield.studies import Lab, jobs, sweep
 from motefield.studies.grid import parse_vary
@@ -140,25 +139,10 @@ def test_a_users_exception_names_the_run_and_their_line(project):
         sweep("small.toml", VARY, 1, "out")
 
 
-def test_the_command_writes_figures_with_their_numbers(project, capsys):
+def test_the_command_writes_figures_with_their_numbers(project, succeed):
     pytest.importorskip("matplotlib")
-    with pytest.raises(SystemExit, match="0"):
-        main(
-            [
-                "sweep",
-                "small.toml",
-                "--vary",
-                "link.loss=0,0.5",
-                "--seeds",
-                "2",
-                "--out",
-                "o",
-                "--figures",
-                "pdf",
-                "--json",
-            ]
-        )
-    printed = json.loads(capsys.readouterr().out)
+    line = "sweep small.toml --vary link.loss=0,0.5 --seeds 2 --out o --figures pdf --json"
+    printed = json.loads(succeed(*line.split()).out)
     assert (printed["ran"], len(printed["results"])) == (4, 4)
     assert Path("o/delivery.pdf").read_bytes().startswith(b"%PDF")
     points = rows_of("o/delivery.csv")
@@ -181,10 +165,9 @@ def test_the_command_writes_figures_with_their_numbers(project, capsys):
         ("--out .", "did not write"),
     ],
 )
-def test_bad_arguments_are_refused_before_any_run(project, capsys, arguments, message):
-    with pytest.raises(SystemExit, match="2"):
-        main(["sweep", "small.toml", "--out", "out", *arguments.split()])
-    assert message in capsys.readouterr().err
+def test_bad_arguments_are_refused_before_any_run(project, cli, arguments, message):
+    status, _, err = cli("sweep", "small.toml", "--out", "out", *arguments.split())
+    assert status == 2 and message in err
     assert not list(project.rglob("*.json"))
 
 
