@@ -3,14 +3,14 @@
 import json
 import os
 import re
-import sqlite3
 import subprocess
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from common import eventually, rows_of
+from gateway import desk
 
 DOCS = Path(__file__).parents[2] / "docs"
 PROTOCOLS = ("hops.py:Hops", "eerfq", "eerfq-plus")
@@ -86,8 +86,7 @@ def test_own_app_mac_and_aggregation(tmp_path):
 
 def firmware_by_node(folder):
     query = "SELECT node, count(DISTINCT firmware) FROM health WHERE firmware IS NOT NULL GROUP BY node"
-    with closing(sqlite3.connect(folder / "field.db", timeout=60)) as database:
-        return dict(database.execute(query))
+    return dict(desk.rows(folder / "field.db", query))
 
 
 @pytest.mark.validate

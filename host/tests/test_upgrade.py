@@ -8,12 +8,13 @@ import struct
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 import pytest
-from common import THREE_XBEES, eventually, rows_of
+from common import LONG, THREE_XBEES, eventually, rows_of
+from gateway.desk import rows
 
 import motefield
 from motefield.report import write_report
@@ -22,7 +23,7 @@ from motefield.virtual import image
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 from released import released_python
 
-pytestmark = [pytest.mark.validate, pytest.mark.long]
+pytestmark = LONG
 
 
 def command(python, *words):
@@ -43,12 +44,11 @@ def running(python, *words):
 def samples(node, database="field.db"):
     if not Path(database).exists():
         return {}
-    with closing(sqlite3.connect(database, timeout=60)) as connection:
-        query = "SELECT boot, uptime_ms, value FROM readings WHERE node = ?"
-        try:
-            return {row[:2]: row[2] for row in connection.execute(query, (node,))}
-        except sqlite3.OperationalError:  # its tables are still being made
-            return {}
+    query = "SELECT boot, uptime_ms, value FROM readings WHERE node = ?"
+    try:
+        return {row[:2]: row[2] for row in rows(database, query, node)}
+    except sqlite3.OperationalError:  # its tables are still being made
+        return {}
 
 
 @pytest.fixture

@@ -1,11 +1,11 @@
 """Waypoints, random arrivals, positions, and the tables that a researcher reads."""
 
-import csv
 import statistics
 from collections import Counter
 from itertools import pairwise
 
 import pytest
+from common import rows_of
 
 import motefield
 from motefield.scenario.plan import Plan
@@ -16,11 +16,6 @@ CHAIN = {
     "nodes": [{"id": node, "position_m": [1500 * node, 0, 10]} for node in range(4)],
     "traffic.packets": 5,
 }
-
-
-def rows(path):
-    with path.open(newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def test_a_node_follows_its_waypoints_in_three_dimensions_and_goes_round_a_loop_again(file):
@@ -81,7 +76,7 @@ def test_poisson_arrivals_have_exponential_gaps_with_the_mean_asked_for(tmp_path
     motefield.run(
         "harbour", settings=settings | {"traffic.arrivals": "poisson", "traffic.burst": burst}, out=tmp_path
     )
-    times = sorted(float(row["time"]) for row in rows(tmp_path / "deliveries.csv"))
+    times = sorted(float(row["time"]) for row in rows_of(tmp_path / "deliveries.csv"))
     gaps = [late - early for early, late in pairwise(times[::burst])]
     assert len(times) == 3000
     assert statistics.mean(gaps) == pytest.approx(100 * burst, rel=0.1)
@@ -91,7 +86,7 @@ def test_poisson_arrivals_have_exponential_gaps_with_the_mean_asked_for(tmp_path
 def test_deliveries_has_each_reading_once_with_its_fate_and_hops(tmp_path):
     faults = [{"kind": "kill", "node": 2, "at_s": 5000}]
     summary = motefield.run("harbour", settings=CHAIN | {"faults": faults}, out=tmp_path).summary
-    found = rows(tmp_path / "deliveries.csv")
+    found = rows_of(tmp_path / "deliveries.csv")
     fates = Counter(delivered=summary["delivered"], queued=summary["queued"]) + Counter(summary["lost"])
     assert Counter(row["fate"] for row in found) == fates
     arrived = [row for row in found if row["fate"] == "delivered"]
@@ -102,7 +97,7 @@ def test_deliveries_has_each_reading_once_with_its_fate_and_hops(tmp_path):
 
 def test_hops_are_still_right_once_packets_keys_come_round(tmp_path):
     motefield.run("harbour", settings=CHAIN | {"traffic.packets": 2200}, out=tmp_path)
-    found = rows(tmp_path / "deliveries.csv")
+    found = rows_of(tmp_path / "deliveries.csv")
     assert {(row["node"], row["hops"]) for row in found} == {("1", "1"), ("2", "2"), ("3", "3")}
 
 
@@ -128,13 +123,13 @@ def test_a_layers_own_options_lines_and_counters_reach_the_user(tmp_path):
     }
     trace = {"run.trace": [2, 3], "run.trace_from_s": 2000, "run.trace_until_s": 6000}
     motefield.run("harbour", settings=CHAIN | settings | trace, out=tmp_path / "run")
-    events = rows(tmp_path / "run/events.csv")
+    events = rows_of(tmp_path / "run/events.csv")
     assert {(row["node"], row["detail"]) for row in events if row["event"] == "log"} == {
         ("2", "all"),
         ("3", "'=mine"),
     }
     assert all(2000 <= float(row["time"]) < 6000 for row in events)
     assert {"sample", "send", "hear", "handed_on"} <= {row["event"] for row in events}
-    assert float(rows(tmp_path / "run/nodes.csv")[3]["battery_j"]) == 9e5
-    journey = motefield.why(tmp_path / "run", 3, rows(tmp_path / "run/readings.csv")[-1]["time"])
+    assert float(rows_of(tmp_path / "run/nodes.csv")[3]["battery_j"]) == 9e5
+    journey = motefield.why(tmp_path / "run", 3, rows_of(tmp_path / "run/readings.csv")[-1]["time"])
     assert "=mine" in [step.cause for step in journey.steps if step.event == "logged"]

@@ -5,6 +5,7 @@ import threading
 from contextlib import closing
 
 import pytest
+from common import LONG
 from flash.conftest import Project
 
 from motefield.bench.bench import Bench
@@ -175,7 +176,7 @@ def test_a_moved_board_does_not_revert_to_its_old_field(north, south, flash_imag
 @pytest.mark.validate
 @pytest.mark.parametrize(
     "every",
-    [False, pytest.param(True, marks=[pytest.mark.validate, pytest.mark.long])],
+    [False, pytest.param(True, marks=LONG)],
     ids=["some", "every"],
 )
 def test_a_cut_move_never_gives_the_new_field_the_old_readings(

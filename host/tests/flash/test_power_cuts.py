@@ -1,8 +1,7 @@
 """An update that loses power, and boards that are erased or swapped."""
 
-import json
-
 import pytest
+from common import LONG, booted_slot
 
 from motefield.flash.install import Target, install
 from motefield.virtual import read_files
@@ -26,7 +25,7 @@ def run(lockstep):
 
 @pytest.mark.parametrize(
     "every",
-    [False, pytest.param(True, marks=[pytest.mark.validate, pytest.mark.long])],
+    [False, pytest.param(True, marks=LONG)],
     ids=["some", "every"],
 )
 def test_a_cut_update_leaves_wholly_old_or_wholly_new(project, flash_image, cut_updates, run, every):
@@ -44,9 +43,7 @@ def test_a_cut_update_leaves_wholly_old_or_wholly_new(project, flash_image, cut_
         status, log, nonces = run(image)
         firmware = {old.hash: old, new.hash: new}[status["firmware"]]
         files = read_files(image)
-        slot = f"motefield/{json.loads(files['motefield/boot.json'])['slot']}/"
-        files.pop(slot + "modules.cache", None)  # the mote's own
-        assert {path[len(slot) :]: files[path] for path in files if path.startswith(slot)} == firmware.files
+        assert booted_slot(files) == firmware.files
         assert (status["node"], status["chip_id"], files["notes.txt"]) == (1, before["chip_id"], b"mine")
         assert status["boot"] != before["boot"] and log[: len(logged)] == logged and not nonces & used
         outcomes.append(firmware is new)

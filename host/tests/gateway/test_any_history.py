@@ -1,14 +1,13 @@
 """Random histories of a field that runs the real firmware. The truth is each mote's own log."""
 
 import bisect
-import itertools
 import random
 from contextlib import ExitStack
-from unittest.mock import patch
 
 import pytest
+from common import LONG
 from gateway.desk import START_S, rows
-from gateway.lockstep import KEY, reflash
+from gateway.lockstep import KEY, last_intervals_s, reflash
 
 from motefield.bench.bench import Bench
 from motefield.gateway import orders
@@ -19,6 +18,8 @@ from motefield.gateway.host_clock import HostClock
 from motefield.gateway.recorder import Recorder
 from motefield.scenario.files import load
 from motefield.scenario.plan import Plan
+
+pytestmark = pytest.mark.usefixtures("no_waiting")
 
 MOTES = (1, 2)
 INTERVAL, TOLERANCE = "traffic.interval_s", "aggregation.tolerance.temperature_c"
@@ -160,17 +161,13 @@ class History:
         for node in MOTES:
             merge_log(self.network[node].console, self.recorder, self.clock())
             ordered = [order.value for order in standing if order.key == INTERVAL and node in order.confirmed]
-            last = itertools.pairwise(sample.uptime_ms for sample in self.network[node].samples()[-3:])
-            assert {later - earlier for earlier, later in last} == {
-                1000 * ([None, *ordered][-1] or FLASHED[INTERVAL])
-            }
+            assert last_intervals_s(self.network[node]) == {[None, *ordered][-1] or FLASHED[INTERVAL]}
         stored, logged = self.check_readings()
         assert stored >= logged - len(MOTES) > 10  # each may have taken another since
 
 
 def live_through(path, seed):
     with ExitStack() as stack:
-        stack.enter_context(patch.object(orders, "_PICKUP_S", 0))  # in lockstep no gateway runs meanwhile
         history = History(stack, path, seed)
         events = [history.step_clock, history.restart_gateway, history.order] * 2
         events += [history.reboot_sink, history.reboot_mote, history.reflash, history.order, history.download]
@@ -183,7 +180,7 @@ def live_through(path, seed):
 
 @pytest.mark.parametrize(
     "seed",
-    [1, 2, *(pytest.param(seed, marks=[pytest.mark.validate, pytest.mark.long]) for seed in range(3, 12))],
+    [1, 2, *(pytest.param(seed, marks=LONG) for seed in range(3, 12))],
 )
 def test_values_names_times_and_confirmations_are_true(tmp_path, seed):
     live_through(tmp_path / "field.db", seed)

@@ -1,8 +1,6 @@
 """Switching an output through a real broker."""
 
-import threading
-
-from common import eventually
+from common import eventually, in_thread
 from gateway.desk import plan_of, rows
 from paho.mqtt.publish import single
 
@@ -16,7 +14,7 @@ OUTPUTS = {
 
 
 def test_only_a_fresh_order_for_an_output_that_allows_it_is_taken(desks, mosquitto):
-    desk, stop = desks(plan_of(OUTPUTS)), threading.Event()
+    desk = desks(plan_of(OUTPUTS))
     mosquitto.start()
 
     def say(topic, payload, retain=False):
@@ -27,9 +25,7 @@ def test_only_a_fresh_order_for_an_output_that_allows_it_is_taken(desks, mosquit
 
     say("3/output/valve", "ON", retain=True)
     broker = Mqtt(f"{mosquitto.url}/farm").broker("field")
-    thread = threading.Thread(target=publish, args=(desk.path, desk.plan, broker, stop))
-    thread.start()
-    try:
+    with in_thread(publish, desk.path, desk.plan, broker):
         eventually(lambda: rows(desk.path, "SELECT 1 FROM published"), "the gateway to connect")
         for topic, payload in [
             ("1/output/pump", "ON"),
@@ -42,7 +38,4 @@ def test_only_a_fresh_order_for_an_output_that_allows_it_is_taken(desks, mosquit
         ]:
             say(topic, payload)
         eventually(lambda: len(orders()) >= 2, "two orders")
-    finally:
-        stop.set()
-        thread.join()
     assert orders() == [(1, "valve", 1, 600), (2, "valve", 0, 0)]

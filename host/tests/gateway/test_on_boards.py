@@ -3,6 +3,7 @@
 import itertools
 
 import pytest
+from common import LONG
 from gateway.desk import START_S, rows
 from gateway.lockstep import Field
 
@@ -23,11 +24,7 @@ pytestmark = pytest.mark.usefixtures("no_waiting")
     ("board", "seed"),
     [
         ("pico-xbee", 1),
-        *(
-            pytest.param(board, seed, marks=[pytest.mark.validate, pytest.mark.long])
-            for board in ("pico-xbee", "pico-nm3")
-            for seed in (2, 3, 4)
-        ),
+        *(pytest.param(board, seed, marks=LONG) for board in ("pico-xbee", "pico-nm3") for seed in (2, 3, 4)),
     ],
 )
 def test_a_set_crosses_three_lossy_hops_and_reaches_a_mote_that_was_off(start, board, seed):

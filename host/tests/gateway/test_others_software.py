@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from common import eventually
+from common import LONG, eventually
 from gateway.desk import START_S, plan_of, rows
 from gateway.test_events import HOUR_S, look, notifying
 from gateway.test_mqtt import publishing
@@ -19,7 +19,7 @@ from gateway.test_mqtt import publishing
 from motefield.gateway.broker import Mqtt
 from motefield.report.quantities import quantity
 
-pytestmark = [pytest.mark.validate, pytest.mark.long]
+pytestmark = LONG
 
 NAME = 'Süd "door" {{ 1 + 1 }}'
 UNITS = {

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from common import LONG
+from common import LONG, booted_slot
 from gateway.desk import START_S, rows
 from gateway.lockstep import Field
 
@@ -78,8 +78,8 @@ class Project(Field):
     def last_line(self):
         return (self.folder / "app.py").read_text().count("\n")
 
-    def settle(self):
-        self.until(lambda: all(one.firmware for one in self.statuses().values()))
+    def settle(self, *pace):
+        self.until(lambda: all(one.firmware for one in self.statuses().values()), *pace)
 
     def update(self, settings=None, nodes=()):
         plan, folder, owner = open_project(self.folder / "field.toml", settings)
@@ -137,7 +137,7 @@ def test_an_update_crosses_a_bridge_and_changes_it_too(tmp_path, request):
     image = request.config.getoption("motefield_image")
     with ExitStack() as stack:
         field = Fishfarm(stack, tmp_path / "farm", 3, images={1: image and Path(image)})
-        field.until(lambda: all(one.firmware for one in field.statuses().values()), 120)
+        field.settle(120)
         field.edit(DOUBLING)
         field.update()
         field.until(lambda: set(field.states().values()) == {"done"}, 120, 200)
@@ -231,7 +231,7 @@ def test_an_update_reaches_boards_that_sleep_deeply_while_it_is_under_way(tmp_pa
         motes = [field.network[node] for node in (1, 2, 3)]
         for mote in motes:
             mote.console.watch(False)
-        field.until(lambda: all(one.firmware for one in field.statuses().values()), 120, 400)
+        field.settle(120, 400)
         field.edit(DOUBLING + f"BALLAST = {random.Random(1).randbytes(12_000)}\n")
         size, slept = field.update().forecast.package_bytes, set()
 
@@ -286,9 +286,7 @@ def test_a_power_cut_at_any_step_leaves_wholly_old_or_wholly_new_firmware(projec
 
 
 def _slot(files):
-    slot = f"motefield/{json.loads(files['motefield/boot.json'])['slot']}/"
-    found = {path[len(slot) :]: files[path] for path in files if path.startswith(slot)}
-    found.pop("modules.cache", None)
+    found = booted_slot(files)
     return found | {"config.json": json.loads(found["config.json"])}
 
 

@@ -1,13 +1,11 @@
 """`motefield plan`"""
 
-import contextlib
 import itertools
 import json
-import sqlite3
 
 import numpy as np
 import pytest
-from common import rows_of
+from common import rows_of, write_levels
 from scipy.sparse.csgraph import connected_components
 from sites import hill
 
@@ -130,9 +128,7 @@ def test_a_fit_to_motes_best_links_holds_for_the_links_that_they_left_out(seed, 
         for node in range(100)
         for peer in np.argsort(-level_db[node])[:4]
     ]
-    with contextlib.closing(sqlite3.connect(tmp_path / "field.db")) as database, database:
-        database.execute("CREATE TABLE levels (node, neighbour, time_ms, level_dbm)")
-        database.executemany("INSERT INTO levels VALUES (?, ?, ?, ?)", best)
+    write_levels(tmp_path / "field.db", best)
     nodes = file("x,y", *(f"{x},{y}" for x, y in places))
     fit = motefield.plan("greenhouse", nodes=nodes, links=tmp_path / "field.db", margin_db=0).summary["fit"]
     assert fit["settings"]["link.exponent"] == pytest.approx(3.2, abs=1.5 * fit["exponent_90"])

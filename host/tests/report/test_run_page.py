@@ -1,9 +1,9 @@
 """A run's report and a sweep's, as a reader uses them."""
 
-import csv
 import re
 
 import pytest
+from common import rows_of
 from sites import LORA, hill
 
 import motefield
@@ -45,8 +45,7 @@ def troubled(tmp_path_factory):
 
 def test_a_reader_finds_the_weakest_mote_follows_others_and_sees_each_fault(troubled, visit, screen):
     page = visit((troubled / "report.html").as_uri())
-    with (troubled / "nodes.csv").open() as file:
-        nodes = list(csv.DictReader(file))
+    nodes = rows_of(troubled / "nodes.csv")
 
     findings = page.locator(".finding").all_inner_texts()
     assert "At 8.33 hours, a fault killed node 4 (d)." in " ".join(findings[:4])
@@ -209,8 +208,7 @@ def test_a_field_under_water_is_in_3_d_and_can_be_seen_from_above(tmp_path, visi
 @pytest.mark.validate
 def test_a_crowded_map_keeps_the_worst_motes_and_a_zoom_brings_back_the_rest(tmp_path, visit):
     motefield.run("ns3-lrwpan", settings={"field.nodes": 2500, "traffic.packets": 1}, out=tmp_path / "run")
-    with (tmp_path / "run" / "nodes.csv").open() as file:
-        nodes = list(csv.DictReader(file))
+    nodes = rows_of(tmp_path / "run" / "nodes.csv")
     page = visit((tmp_path / "run" / "report.html").as_uri())
     page.select_option("[name=colour]", "Mean current (mA)")
     motes = page.eval_on_selector(".map .plot", TRACES)["motes"]
@@ -226,8 +224,7 @@ def test_a_crowded_map_keeps_the_worst_motes_and_a_zoom_brings_back_the_rest(tmp
 
 def test_a_long_runs_charts_hold_each_motes_own_readings(tmp_path):
     motefield.run("harbour", settings={"field.nodes": 3, "traffic.packets": 1100}, out=tmp_path)
-    with (tmp_path / "readings.csv").open() as file:
-        rows = list(csv.DictReader(file))
+    rows = rows_of(tmp_path / "readings.csv")
     for node in (1, 2):
         own = [row for row in rows if row["node"] == str(node) and row["quantity"] == rows[0]["quantity"]]
         drawn = histories(RunFolder(tmp_path))[node][0].lines[""].y

@@ -1,11 +1,9 @@
 """`--links` and `link.model`, as a user meets them."""
 
-import contextlib
 import gzip
-import sqlite3
 
 import pytest
-from common import rows_of
+from common import rows_of, write_levels
 
 import motefield
 from motefield.errors import InputError
@@ -64,10 +62,8 @@ def test_the_last_rows_hold_as_long_as_the_briefest(file):
 
 
 def test_a_gateways_levels_stand_for_both_ways_until_both_are_known(tmp_path):
-    with contextlib.closing(sqlite3.connect(tmp_path / "field.db")) as database, database:
-        database.execute("CREATE TABLE levels (node, neighbour, time_ms, level_dbm)")
-        reports = [(1, 0, 5000, -70), (1, 0, 9000, -75), (2, 1, 7000, -80), (1, 2, None, -83)]
-        database.executemany("INSERT INTO levels VALUES (?, ?, ?, ?)", reports)
+    reports = [(1, 0, 5000, -70), (1, 0, 9000, -75), (2, 1, 7000, -80), (1, 2, None, -83)]
+    write_levels(tmp_path / "field.db", reports)
     plan = plan_of(tmp_path / "field.db")
     assert len(plan.members) == 50
     expected = [

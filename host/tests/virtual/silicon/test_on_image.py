@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from common import LONG
 from virtual.deadlines import check_a_factory
 
 from motefield.bench.bench import Bench, chain
@@ -14,7 +15,7 @@ from motefield.sink.decoders.orders import order
 from motefield.virtual.field import virtual_field
 from motefield.virtual.image import read_files
 
-pytestmark = [pytest.mark.validate, pytest.mark.long]
+pytestmark = LONG
 
 FIELDS = {"pico-nm3": ["harbour"], "pico-xbee": ["greenhouse"], "pico-sx1262": ["yard", "--region", "EU868"]}
 CLUSTERS = {"scheme": "elmda-plus", "batch": 4, "clusters": True}
