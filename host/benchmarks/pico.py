@@ -41,14 +41,17 @@ def left_alone(network: Network) -> tuple[Any, list[Any]]:
     return world, world.boards
 
 
+def awake_s(world: Any, board: Any) -> float:
+    return float(world.now_ns / 1e9 - board.waited_s - board.dozed_s)
+
+
 def work(world: Any, board: Any, seconds: float) -> tuple[float, int]:
     """The seconds that a board then spends awake, and its erases if it counts them."""
 
     def totals() -> tuple[float, int]:
         slept_s = board.waited_s + board.dozed_s  # a virtual board counts a sleep when it ends
         world.run(5, lambda: board.waited_s + board.dozed_s > slept_s)
-        awake_s = world.now_ns / 1e9 - board.waited_s - board.dozed_s
-        return awake_s, getattr(board, "usage", {}).get("erases", 0)
+        return awake_s(world, board), getattr(board, "usage", {}).get("erases", 0)
 
     before = totals()
     world.run(seconds)
@@ -123,9 +126,9 @@ def waking_s(image: Path | None, settings: dict[str, Any]) -> float:
         world.run(300, lambda: not link.powered)
         for _ in range(2):  # the driver's reset of the radio parts it in two
             world.run(300, lambda: link.powered)
-            busy_s -= world.now_ns / 1e9 - board.waited_s - board.dozed_s
+            busy_s -= awake_s(world, board)
             world.run(300, lambda: not link.powered)
-            busy_s += world.now_ns / 1e9 - board.waited_s - board.dozed_s
+            busy_s += awake_s(world, board)
         return busy_s
 
 

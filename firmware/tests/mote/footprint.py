@@ -86,8 +86,7 @@ def measure(built, batches=1):
         f"assert work.forwarded == {forwarded}, work.forwarded\nwork.jam()",
         "import motecore.update.job, motefw.install.air" if "update" in built.config["node"] else "",
     ]
-    output = _run(built, ["node", ON_BOARD / "steps.mjs", interpreter()], json.dumps(steps))
-    before, kept = zip(*(map(int, line.split()) for line in output.splitlines()), strict=True)
+    before, kept = _heaps(built, steps)
     empty, with_firmware, with_workload, _, _, warm, *_ = kept
     *_, prepared, drained, jammed, updating = kept
     used = with_firmware - empty + jammed - with_workload
@@ -103,9 +102,7 @@ def measure(built, batches=1):
 
 def loaded(built):
     """The bytes that each start takes, before the mote has done anything."""
-    steps = ["import stand_ins", f"{PRELOAD}; {LOADER}"]
-    output = _run(built, ["node", ON_BOARD / "steps.mjs", interpreter()], json.dumps(steps))
-    empty, with_firmware = (int(line.split()[1]) for line in output.splitlines())
+    _, (empty, with_firmware) = _heaps(built, ["import stand_ins", f"{PRELOAD}; {LOADER}"])
     return with_firmware - empty
 
 
@@ -119,6 +116,12 @@ def _workload(built):
 
 def _making_workload(built):
     return f"import workloads; work = workloads.{_workload(built)}()"
+
+
+def _heaps(built, steps):
+    """The bytes in use after each step: before a collection, and after it."""
+    output = _run(built, ["node", ON_BOARD / "steps.mjs", interpreter()], json.dumps(steps))
+    return zip(*(map(int, line.split()) for line in output.splitlines()), strict=True)
 
 
 def _run(built, command, text):
