@@ -52,9 +52,8 @@ def test_two_gateways_publish_each_reading_once_and_catch_up(desks, mosquitto, c
         eventually(lambda: mosquitto.readings()[-1]["uptime_ms"] == 605_000, "the backlog")
     later = [said for said in mosquitto.readings() if said["time"]]
     assert sorted(said["uptime_ms"] for said in later) == list(range(5000, 605_001, 1000))
-    assert (
-        min(said["time"] for said in later) == "2027-01-15T08:00:00.000Z"
-    )  # sent again, now that it has a time
+    # The first is sent again, now that it has a time.
+    assert min(said["time"] for said in later) == "2027-01-15T08:00:00.000Z"
 
 
 def test_a_reading_has_its_nodes_name_and_degrees(desks, file, mosquitto):

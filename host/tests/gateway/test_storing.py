@@ -142,7 +142,7 @@ def test_a_sink_that_is_swapped_for_another_fields_keeps_its_readings(desk):
     assert len(desk.queue) == 1 and not rows(desk.path, "SELECT * FROM samples")
 
 
-def test_mistakes_are_named(desks, desk, tmp_path):
+def test_mistakes_are_named(desk, tmp_path):
     with pytest.raises(InputError, match='holds the field "greenhouse", not "orchard"'):
         desk.database.register(plan_of({"name": "orchard"}))
     desk.node = 2

@@ -253,7 +253,7 @@ def test_an_update_reaches_boards_that_sleep_deeply_while_it_is_under_way(tmp_pa
 
 @pytest.mark.validate
 @pytest.mark.long
-def test_a_power_cut_at_any_step_leaves_wholly_old_or_wholly_new_firmware(project, tmp_path):
+def test_a_power_cut_at_any_step_leaves_wholly_old_or_wholly_new_firmware(project):
     """Each attempt is cut one flash operation later than the last, until one gets through."""
     field = project(2)
     field.settle()
@@ -264,7 +264,7 @@ def test_a_power_cut_at_any_step_leaves_wholly_old_or_wholly_new_firmware(projec
     plan, folder, owner = open_project(field.folder / "field.toml", None)
     built = firmware_for(plan, 1, read_key(folder), folder=folder, owner=owner)
     wanted = built.files | {"config.json": json.loads(built.files["config.json"])}
-    field.until(lambda: (state := mote.status()["state"])["package_bytes"] > 0 and state, 1, 600)
+    field.until(lambda: mote.status()["state"]["package_bytes"] > 0, 1, 600)
     mote.power(False)
     start, world, outcomes = board.image.read_bytes(), field.network.rig.world, []
     while len(outcomes) < 3 or not all(outcomes[-3:]):

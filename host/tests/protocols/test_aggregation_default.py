@@ -2,11 +2,8 @@ import motefield
 
 
 def test_a_tolerance_alone_turns_on_the_default_scheme():
-    small = {
-        "field.nodes": 4,
-        "traffic.packets": 24,
-        "power.sleep": False,
-    }  # or batches would bring sleep too
+    # Awake, or batches would bring sleep too.
+    small = {"field.nodes": 4, "traffic.packets": 24, "power.sleep": False}
     plain = motefield.run("harbour", settings=small).summary
     tolerant = motefield.run(
         "harbour", settings=small | {"aggregation.tolerance.temperature_c": 0.25}
