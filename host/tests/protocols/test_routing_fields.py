@@ -1,5 +1,7 @@
 """`eerfq-plus` in whole emulated fields, under water and on radio."""
 
+import statistics
+
 import pytest
 
 import motefield
@@ -88,7 +90,34 @@ def test_under_overload_no_mote_starves_while_others_deliver_everything(field):
     shares = [delivered[node] / count for node, count in made.items() if count]
     mean = sum(shares) / len(shares)
     print(f"{field}: worst {min(shares):.0%}, mean {mean:.0%}, best {max(shares):.0%}")
-    assert min(shares) > mean / 2 > 0.125
+    assert min(shares) > 0.75 * mean and mean > 0.25
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_relay_stops_standing_aside_once_its_late_rival_has_gone(seed):
+    """Mote 3 dies while it catches up on a day. From then on, relay 1 overhears only its follower."""
+    places = [[1000, 1000, 5], [2500, 1000, 20], [4000, 1000, 20], [1500, 2000, 20]]
+    settings = {
+        "seed": seed,
+        "field.nodes": 4,
+        "field.speed_mps": 0,
+        "traffic.interval_s": 120,
+        "traffic.packets": 1440,
+        "nodes": [{"id": node, "position_m": place} for node, place in enumerate(places)],
+        "faults": [
+            {"kind": "cut", "node": 3, "at_s": 3600, "for_s": 86_400},
+            {"kind": "kill", "node": 3, "at_s": 91_300},
+        ],
+    }
+    emulation = motefield.Emulation(motefield.load("harbour", settings))
+    emulation.advance(130_000)
+    delays_s = []
+    emulation.readers.append(
+        lambda reading: delays_s.append(emulation.now_s - emulation.true_s(*reading[:3]))
+    )
+    emulation.advance(170_000)
+    assert len(delays_s) > 650  # two motes make 667
+    assert statistics.median(delays_s) < 10  # two hops take about 4 s
 
 
 def test_naps_save_energy_and_lose_nothing():

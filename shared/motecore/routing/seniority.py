@@ -34,6 +34,7 @@ class Seniority:
         self._step_us = node.mac.hop_us() * (_DUTY_STEP_HOPS if node.region else _STEP_HOPS)
         self._grace_us = max(grace_us, _LEAST_GRACE_STEPS * self._step_us)
         self._mean = 0  # of recent comparisons, in sixteenths of a step
+        self._rival_until = 0  # when the last of them is stale
         self._overtaken = 0
 
     def weigh(self, now: int, frame: bytes, heard_at: int, may_reorder: bool) -> None:
@@ -48,10 +49,12 @@ class Seniority:
         steps = 0
         if frame and now < heard_at + _STALE_US:
             theirs = unpack(heard_at, frame, DATA.size)
-            if theirs.born_us is None or DATA.unpack(frame)[-1] == self._node.id:  # a follower is no rival
+            if theirs.born_us is not None and DATA.unpack(frame)[-1] != self._node.id:  # no follower's
+                self._rival_until = heard_at + _STALE_US
+                if theirs.origin() != packets[0].origin():  # nothing is unfair among one mote's packets
+                    steps = 16 * (ours_us - self._lateness_us(now, theirs)) // self._step_us
+            elif now < self._rival_until:
                 return
-            if theirs.origin() != packets[0].origin():  # nothing is unfair among one mote's packets
-                steps = 16 * (ours_us - self._lateness_us(now, theirs)) // self._step_us
         self._mean += min(max(steps, -16 * _MOST_STEPS), 16 * _MOST_STEPS) - self._mean >> 2
         self.behind = self._mean + 8 >> 4
 
