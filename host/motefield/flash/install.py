@@ -216,7 +216,7 @@ def _install(board: Attached, firmware: Firmware, start: float, erase_readings: 
     was = board.identify()
     outcome: Literal["installed", "repaired", "unchanged"] = "unchanged"
     sent, erased = Sent(0, 0, None), False
-    if running := board.status and was["firmware"] == firmware.hash:
+    if running := board.status and was["firmware"] == firmware.hash and not _came_by_air(board.status):
         switched = time.monotonic()
     else:
         repl, found = board.stop()
@@ -251,6 +251,11 @@ def _install(board: Attached, firmware: Firmware, start: float, erase_readings: 
         erased=erased,
         ordered=overriding(status, firmware),
     )
+
+
+def _came_by_air(status: dict[str, Any]) -> bool:
+    """Such firmware has the right hash, but may run under an older boot loader."""
+    return bool((status["loader"] or {}).get("air"))
 
 
 def _see_it_start(board: Attached, firmware: Firmware) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import zlib
 from types import SimpleNamespace
 
 import pytest
+from common import eventually
 
 from motefield.boards import load_board
 from motefield.boards.interpreter import micropython
@@ -93,6 +94,21 @@ def test_users_files_stay_and_their_main_is_replaced_only_when_they_say(project,
         assert code == 0 and "main.py.2" in out
     kept = {path: data for path, data in read_files(image).items() if not path.startswith("motefield/")}
     assert kept == theirs | {"main.py": layout.MAIN_SOURCE, "main.py.2": theirs["main.py"]}
+
+
+def test_the_boot_loader_is_renewed_under_firmware_that_came_over_the_air(project, flash_image, boards):
+    firmware = project.firmware()
+    record = json.loads(layout.boot_record(firmware.field, layout.SLOTS[0])) | {"air": True}
+    older = firmware.loader.replace(b"safe mode, next", b"SAFE MODE, next")
+    assert older != firmware.loader
+    image = flash_image(firmware, {layout.LOADER: older, layout.RECORD: json.dumps(record).encode()})
+    with boards() as (board,):
+        target = Target(str(board.port), firmware)
+        eventually(lambda: status(target.port)["condition"] == "running", "the firmware")
+        install([target])
+        resets = board.resets
+        assert install([target])[0].outcome == "unchanged" and board.resets == resets
+    assert read_files(image)[layout.LOADER] == firmware.loader
 
 
 def test_bad_firmware_is_reverted_and_its_traceback_shown(project, flash_image, boards):
