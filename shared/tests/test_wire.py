@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from motecore.frame import BadFrame, is_newer, varint
-from motecore.frame.packet import Packet, unpack
+from motecore.frame.packet import Packet, stamped, unpack
 from motecore.frame.reading import put_values, take_values
 from motecore.rng import Rng
 
@@ -72,3 +72,7 @@ def test_draws_are_even_and_differ_between_neighbouring_seeds():
     counts = Counter(rng.below(10) for _ in range(20_000))
     assert sum((counts[digit] - 2000) ** 2 / 2000 for digit in range(10)) < 27.9  # chi-square, p = 0.001
     assert len({Rng(seed).below(32768) for seed in range(100)}) >= 98
+
+
+def test_a_message_that_is_still_being_built_gives_its_stamp():
+    assert Packet(b"abcd", 0, stamped(1, 7, 5_000_000)).stamp() == (7, 5000, 5)

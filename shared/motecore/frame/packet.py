@@ -44,7 +44,7 @@ class Packet:
 
     def stamp(self) -> "tuple[int, int, int]":
         """The origin's boot number and uptime in milliseconds, and where in `message` the body starts."""
-        return _stamp_of(self.message)
+        return _stamp_of(bytes(self.message))
 
     def pack(self, now: int) -> bytes:
         age = _AGE_UNKNOWN
