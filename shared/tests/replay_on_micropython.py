@@ -4,7 +4,6 @@ Now and then the node is saved and built anew, as in a deep sleep, so a layer th
 """
 
 import json
-import os
 import sys
 
 from cryptolib import aes
@@ -14,7 +13,7 @@ from motecore.security.ccm import Ccm
 from motecore.trace import Divergence, Replay, Tap
 from motefw.snapshot import Snapshot, Unsaved
 
-SLEEPS = int(os.getenv("SLEEPS") or 6)  # in each trace
+SLEEPS = 6  # in each trace
 
 
 class SleepyReplay(Replay):

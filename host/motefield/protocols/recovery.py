@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from motecore import post
 from motecore.recovery import layer
+from motecore.recovery.wire import PILED_UP
 
 from ..files.section import Section, microseconds
 from .description import Description, Feature
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
     from .stack import Stack
 
-_MOST_QUEUED = 16
+_MOST_QUEUED = 4 * PILED_UP  # a mote with fewer than PILED_UP has not loaded the code that looks
 _LEAST_QUIET_S = 900
 _LEAST_PATIENCE_S = 2
 

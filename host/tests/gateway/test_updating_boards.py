@@ -25,7 +25,7 @@ from motefield.scenario.project import read_key
 from motefield.virtual import read_files, write_files
 
 NEWEST = "SELECT value FROM readings WHERE node = ? AND quantity LIKE 'te%' ORDER BY time DESC LIMIT 1"
-DOUBLING = """
+CONSTANT = """
 class Application(App):
     def on_sample(self, now, stamp_us, values):
         super().on_sample(now, stamp_us, [4200, values[1]])
@@ -138,7 +138,7 @@ def test_an_update_crosses_a_bridge_and_changes_it_too(tmp_path, request):
     with ExitStack() as stack:
         field = Fishfarm(stack, tmp_path / "farm", 3, images={1: image and Path(image)})
         field.settle(120)
-        field.edit(DOUBLING)
+        field.edit(CONSTANT)
         field.update()
         field.until(lambda: set(field.states().values()) == {"done"}, 120, 200)
         field.run(300)
@@ -157,7 +157,7 @@ def test_an_edit_reaches_every_mote_and_one_that_was_off(project, count):
     field, last = project(count), count - 1
     field.settle()
     field.network[last].power(False)
-    field.edit(DOUBLING)
+    field.edit(CONSTANT)
     assert field.update().forecast.package_bytes < 400
     if count > 2:
         field.until(lambda: list(field.states().values()).count("done") >= count - 2, steps=200)
@@ -192,7 +192,7 @@ def test_a_mote_whose_heap_is_in_small_pieces_installs_after_a_reset(project):
     field = project(2, app=SHREDDING, settings={"traffic.interval_s": 10})
     field.settle()
     resets = field.network[1].virtual.resets
-    field.edit(DOUBLING)
+    field.edit(CONSTANT)
     field.update(nodes=[1])
     field.until(lambda: field.states()[1] in ("done", "failed"))
     assert (field.states()[1], field.network[1].virtual.resets) == ("done", resets + 2)
@@ -202,7 +202,7 @@ def test_a_mote_whose_heap_is_in_small_pieces_installs_after_a_reset(project):
 @pytest.mark.parametrize(
     ("app", "settings", "why"),
     [
-        (DOUBLING.replace("4200", "1 // 0"), None, "app.py:{last} ZeroDivisionError"),
+        (CONSTANT.replace("4200", "1 // 0"), None, "app.py:{last} ZeroDivisionError"),
         pytest.param("", {"link.first_channel": 20}, "reached no sink", marks=LONG),
     ],
     ids=["crash", "channel"],
@@ -232,7 +232,7 @@ def test_an_update_reaches_boards_that_sleep_deeply_while_it_is_under_way(tmp_pa
         for mote in motes:
             mote.console.watch(False)
         field.settle(120, 400)
-        field.edit(DOUBLING + f"BALLAST = {random.Random(1).randbytes(12_000)}\n")
+        field.edit(CONSTANT + f"BALLAST = {random.Random(1).randbytes(12_000)}\n")
         size, slept = field.update().forecast.package_bytes, set()
 
         def is_done():
@@ -259,7 +259,7 @@ def test_a_power_cut_at_any_step_leaves_wholly_old_or_wholly_new_firmware(projec
     field.settle()
     mote, board = field.network[1], field.network[1].virtual
     old = _slot(read_files(board.image))
-    field.edit(DOUBLING)
+    field.edit(CONSTANT)
     field.update(nodes=[1])
     plan, folder, owner = open_project(field.folder / "field.toml", None)
     built = firmware_for(plan, 1, read_key(folder), folder=folder, owner=owner)
@@ -292,7 +292,7 @@ def _slot(files):
 
 @pytest.mark.validate
 def test_no_power_cut_lets_recovery_send_a_value_that_the_app_had_yet_to_correct(project):
-    field = project(2, app=DOUBLING)
+    field = project(2, app=CONSTANT)
     field.settle()
     board = field.network[1].virtual
     for operations in range(1, 9):
@@ -333,7 +333,7 @@ def test_a_valve_closes_on_time_without_a_gateway_and_a_bug_is_a_reported_failed
 
 @pytest.mark.validate
 def test_a_crash_loop_is_named_with_its_line(project):
-    crashing = DOUBLING.replace(
+    crashing = CONSTANT.replace(
         "4200", "values[0] // (self.node.stored.get('crashed') is None and now < 3e8)"
     )
     field = project(2, app=crashing)

@@ -51,7 +51,7 @@ def test_a_flood_is_sent_once_by_every_node_but_the_sink():
     assert (summary["delivered"], summary["transmissions"]) == (10, 10 * 4)
 
 
-def test_a_static_route_takes_one_frame_and_one_acknowledgement_a_hop():
+def test_a_static_route_is_the_shortest_or_the_one_that_is_listed():
     detour = [*CHAIN[:2], (375, 150), *CHAIN[2:]]
     settings = {"routing.protocol": "static", "mac.protocol": "tdma", "field.clock_ppm": 0}
     for hops, count in (({}, 4), ({"3": 2, "2": 1}, 5)):
