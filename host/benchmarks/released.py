@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+import zlib
 from pathlib import Path
 
 from motefield.resources import CACHE
@@ -11,8 +12,8 @@ COMMIT = "127f255"  # 0.1.0
 
 
 def released_python() -> Path:
-    """An interpreter that has it, with its own dependencies."""
-    folder = CACHE / f"released-{COMMIT}"
+    """An interpreter that has it, with its own dependencies. It is our build of Python: some are faster."""
+    folder = CACHE / f"released-{COMMIT}-{zlib.crc32(sys.version.encode()):08x}"
     python, done = folder / "bin" / "python", folder / "installed"
     if not done.exists():
         subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
