@@ -203,6 +203,7 @@ def test_a_silent_port_is_explained(boards, monkeypatch):
             status(board.port)
 
 
+@pytest.mark.validate
 def test_doctor_tests_devices_and_writes_a_bench(project, flash_image, boards, cli, monkeypatch):
     monkeypatch.setattr("motefield.flash.attached.ANSWER_S", 30)  # on a busy computer, boards are slow
     flash_image(project.firmware(0), index=1)

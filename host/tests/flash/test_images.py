@@ -72,6 +72,7 @@ def test_dfu_util_is_run_and_its_failure_passed_on(stand_in, tmp_path):
     assert arguments.read_text().splitlines() == expected
 
 
+@pytest.mark.validate
 def test_esptool_runs_and_then_the_project_is_flashed(stand_in, boards, tmp_path):
     arguments = stand_in("esptool")
     image = tmp_path / "t3.bin"
@@ -84,6 +85,7 @@ def test_esptool_runs_and_then_the_project_is_flashed(stand_in, boards, tmp_path
     assert arguments.read_text().splitlines() == expected
 
 
+@pytest.mark.validate
 def test_a_boot_loader_that_comes_late_under_another_name_is_waited_for(
     stand_in, boards, tmp_path, monkeypatch
 ):

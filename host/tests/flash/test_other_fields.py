@@ -144,6 +144,7 @@ def test_only_readings_keep_a_board_from_moving(north, south, flash_image, board
     assert (files.items() <= read_files(image).items()) == (refused or not files)
 
 
+@pytest.mark.validate
 @pytest.mark.parametrize("damage", [{}, BROKEN], ids=["running", "in safe mode"])
 def test_readings_outlast_a_move_of_the_folder_and_a_new_key(
     north, south, flash_image, boards, cli, tmp_path, damage

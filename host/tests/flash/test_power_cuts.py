@@ -23,6 +23,7 @@ def run(lockstep):
     return start
 
 
+@pytest.mark.validate
 @pytest.mark.parametrize(
     "every",
     [False, pytest.param(True, marks=LONG)],

@@ -99,6 +99,7 @@ def test_a_board_is_source_relay_or_sink_and_keeps_its_own_project(tmp_path, com
     assert now["motefield/state/nonce"][:4] == files["motefield/state/nonce"][:4]
 
 
+@pytest.mark.validate
 def test_what_a_board_holds_or_drops_is_accounted_and_lateness_is_counted(tmp_path):
     """Out of range, board 1 keeps its readings, and board 2 is killed with its own."""
     nodes = [("sink", [0, 0, 0]), ("sensor", [500, 0, 5]), ("sensor", [0, 500, 5])]

@@ -119,6 +119,7 @@ def test_a_recording_replays_identically_and_holds_no_key(project, command):
     )
 
 
+@pytest.mark.validate
 def test_a_mote_of_a_cluster_replays_identically(tmp_path):
     project = make_project(tmp_path / "site", scenario="greenhouse")
     with mote_of(project) as board:

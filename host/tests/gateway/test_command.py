@@ -111,6 +111,7 @@ def test_kills_a_pulled_cable_and_a_broker_restart_lose_nothing(site, mosquitto,
     eventually(lambda: set(logged) <= published(), "every reading at the subscriber")
 
 
+@pytest.mark.validate
 def test_a_late_cable_a_second_gateway_a_full_disk_and_a_clean_stop(site, tmp_path):
     site.boards[0].serial.pull()
     site.start("--listen", "127.0.0.1:0")
