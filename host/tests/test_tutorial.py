@@ -75,6 +75,7 @@ def test_the_tutorial(tmp_path):
     assert "1 passed" in printed
 
 
+@pytest.mark.validate
 def test_own_app_mac_and_aggregation(tmp_path):
     follow("own-code.md", tmp_path)
     summary = json.loads((tmp_path / "runs/mine/summary.json").read_text())

@@ -43,6 +43,7 @@ def serial_port(desk):
     os.close(theirs)
 
 
+@pytest.mark.validate
 @pytest.mark.parametrize("api", [1, 2])
 def test_digi_xbee_and_our_driver_reach_one_state_and_hear_each_other(desk, serial_port, api):
     from digi.xbee.devices import Raw802Device

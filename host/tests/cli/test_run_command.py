@@ -25,6 +25,7 @@ def test_the_first_run_tells_delivery_delay_battery_and_where_the_report_is(cli,
     assert len(rows_of(tmp_path / "runs/harbour/readings.csv")) == 2 * summary["delivered"]
 
 
+@pytest.mark.validate
 def test_a_seed_repeats_a_run_byte_for_byte_in_another_process(tmp_path):
     def files(seed, out):
         command = [sys.executable, "-m", "motefield", "run", "harbour", *SMALL, "--seed", seed, "--out", out]

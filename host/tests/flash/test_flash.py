@@ -111,6 +111,7 @@ def test_the_boot_loader_is_renewed_under_firmware_that_came_over_the_air(projec
     assert read_files(image)[layout.LOADER] == firmware.loader
 
 
+@pytest.mark.validate
 def test_bad_firmware_is_reverted_and_its_traceback_shown(project, flash_image, boards):
     old = project.firmware()
     flash_image(old)
@@ -143,6 +144,7 @@ def test_a_busy_port_stops_only_its_own_board(project, boards):
         assert [done.outcome for done in install(targets)] == ["installed", "unchanged"]
 
 
+@pytest.mark.validate
 @pytest.mark.parametrize("after_bytes", [300, 2600, 12_000], ids=["survey", "script", "files"])
 def test_a_pulled_cable_gives_one_message_and_a_rerun_succeeds(project, boards, after_bytes):
     with boards() as (board,):

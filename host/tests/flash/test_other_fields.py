@@ -99,6 +99,7 @@ def test_a_gateway_refuses_another_fields_sink_and_makes_no_database(
     assert not (tmp_path / "south.db").exists()
 
 
+@pytest.mark.validate
 def test_flash_erases_another_fields_readings_only_when_told_to(north, south, flash_image, boards, cli):
     image = flash_image(north.firmware(1, QUIET), READINGS | {"notes.txt": b"mine"})
     with boards() as (board,):

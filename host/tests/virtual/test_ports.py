@@ -246,6 +246,7 @@ def test_a_pico_with_an_nm3_is_still_heard_once_it_dozes():
         assert network[1].virtual.dozed_s > 100 and not network[1].status()["link_fault"]
 
 
+@pytest.mark.validate
 def test_a_factory_of_picos_keeps_its_beacons_and_cells():
     check_a_factory(seconds=60)
 

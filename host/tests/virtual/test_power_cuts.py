@@ -40,6 +40,7 @@ def live(network, mote):
     network.run(10)
 
 
+@pytest.mark.validate
 @pytest.mark.parametrize("node", [0, 1], ids=["sink", "source"])
 def test_a_cut_at_each_operation_loses_nothing_and_repeats_nothing(bench, node):
     network, _ = start(bench)
